@@ -1,0 +1,37 @@
+"""A course on the Claude agent loop, run offline through the real SDK."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from looplab.connection import connect as connect
+    from looplab.exercises import check as check
+    from looplab.rules import diagnose as diagnose
+    from looplab.rules.models import MODEL as MODEL
+    from looplab.simulator import Simulator as Simulator
+    from looplab.views import show as show
+    from looplab.widgets.question import ask as ask
+    from looplab.widgets.stepper import step as step
+
+# Importing the SDK takes two seconds, so each name is loaded when it is first used.
+_HOMES = {
+    "MODEL": "rules.models",
+    "Simulator": "simulator",
+    "ask": "widgets.question",
+    "check": "exercises",
+    "connect": "connection",
+    "diagnose": "rules",
+    "show": "views",
+    "step": "widgets.stepper",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'looplab' has no attribute {name!r}")
+    return getattr(import_module(f"looplab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

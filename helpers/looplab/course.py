@@ -1,0 +1,41 @@
+"""The course's table of contents, which needs neither the SDK nor a notebook."""
+
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Exercise:
+    id: str
+    lesson: str  # two digits
+    title: str
+    minutes: int
+    call: str
+    own_sitting: bool = False  # too long to share a sitting with its lesson
+
+
+@dataclass(frozen=True)
+class Lesson:
+    name: str  # the notebook's, without .ipynb
+    title: str
+    reading: int
+    exercises: tuple[Exercise, ...]
+
+    @property
+    def minutes(self) -> int:
+        return self.reading + sum(e.minutes for e in self.exercises if not e.own_sitting)
+
+
+_TABLE = tomllib.loads(Path(__file__).with_name("course.toml").read_text(encoding="utf-8"))
+
+LESSONS = {
+    name[:2]: Lesson(
+        name,
+        row["title"],
+        row["reading"],
+        tuple(Exercise(id, name[:2], **fields) for id, fields in row["exercises"].items()),
+    )
+    for name, row in _TABLE["lessons"].items()
+}
+EXERCISES = {exercise.id: exercise for lesson in LESSONS.values() for exercise in lesson.exercises}

@@ -1,0 +1,103 @@
+"""Stopping a learner's endless loop, with no threads or signals, so it works in a browser too.
+
+A trace function raises at the loop's backward jump. That jump lies outside any `try` in the loop's
+body, so even a bare `except:` cannot swallow the stop.
+"""
+
+import dis
+import io
+import sys
+import sysconfig
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import lru_cache
+from pathlib import Path
+from types import CodeType, FrameType
+from typing import Any, ParamSpec, TypeVar
+
+from looplab.simulator import Runaway, Stop
+
+P, R = ParamSpec("P"), TypeVar("R")
+
+SECONDS = 1.0
+MOST_PRINTED = 600
+_PATHS = sysconfig.get_paths()
+_LIBRARIES = (_PATHS["stdlib"], _PATHS["purelib"], str(Path(__file__).parents[1]), "<frozen")
+
+
+class Spinning(Runaway):
+    """The time ran out."""
+
+
+def is_learners(code: CodeType) -> bool:
+    return not code.co_filename.startswith(_LIBRARIES)
+
+
+class Printed(io.StringIO):
+    """Keeps the start of what is printed, and drops the rest."""
+
+    def write(self, text: str) -> int:
+        super().write(text[: max(MOST_PRINTED - self.tell(), 0)])
+        return len(text)
+
+
+class Guard:
+    def __init__(self) -> None:
+        self.stop: Stop | None = None  # the first stop, even if the learner's code swallowed it
+        self.printed = Printed()
+        self._deadline = 0.0
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        outer = sys.gettrace()
+        self._deadline = time.monotonic() + SECONDS
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before settrace
+        with redirect_stdout(self.printed), redirect_stderr(self.printed):
+            sys.settrace(self._enter)
+            try:
+                yield
+            finally:
+                sys.settrace(outer)
+
+    def untraced(self, send: Callable[P, R]) -> Callable[P, R]:
+        """Wrap the SDK's sending, which tracing would make three times slower."""
+
+        def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+            tracer, start = sys.gettrace(), time.monotonic()
+            sys.settrace(None)
+            try:
+                return send(*args, **kwargs)
+            except Stop as stop:
+                self.stop = self.stop or stop
+                raise
+            finally:
+                self._deadline += time.monotonic() - start
+                sys.settrace(tracer)
+
+        return wrapper
+
+    def _enter(self, frame: FrameType, event: str, arg: object) -> Any:
+        if is_learners(frame.f_code) and _back_jumps(frame.f_code):
+            frame.f_trace, frame.f_trace_opcodes = self._step, True
+            return self._step
+        return None
+
+    def _step(self, frame: FrameType, event: str, arg: object) -> Any:
+        if event == "opcode" and frame.f_lasti in _back_jumps(frame.f_code):
+            if not self.stop and time.monotonic() > self._deadline:
+                self.stop = Spinning(frame.f_lineno)
+            if self.stop:
+                raise self.stop
+        return self._step
+
+
+@lru_cache(maxsize=512)
+def _back_jumps(code: CodeType) -> frozenset[int]:
+    offsets = set()
+    for op in dis.get_instructions(code):
+        if "JUMP" in op.opname and op.argval <= op.offset:
+            offsets.add(op.offset)
+            if (op.arg or 0) > 255:  # Python 3.11 reports only the EXTENDED_ARG before a long jump
+                offsets.add(op.offset - 2)
+    return frozenset(offsets)

@@ -1,0 +1,244 @@
+"""What a scenario is written with: a way to run the learner's function, and to say what is wrong."""
+
+import inspect
+import linecache
+import reprlib
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
+from typing import Any, TypeVar
+
+from anthropic.types import Message
+
+from looplab import shop
+from looplab.course import Exercise
+from looplab.exercises.guard import Guard, Spinning, is_learners
+from looplab.rules import Json, diagnose
+from looplab.rules.exchange import Exchange
+from looplab.rules.models import DEFAULT_MODEL
+from looplab.simulator import Simulator, Stop
+from looplab.text import clip, plural
+
+Scenario = Callable[["Trial"], None]
+S = TypeVar("S", bound=Callable[..., None])
+
+SCENARIOS: dict[str, dict[str, Scenario]] = defaultdict(dict)
+ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+_REPR = reprlib.Repr()
+_REPR.maxstring = _REPR.maxother = 160
+_REPR.maxdict = _REPR.maxlist = 8
+
+
+def scenario(exercise: str, name: str) -> Callable[[S], S]:
+    """Add a scenario to an exercise. They run in the order in which they are added."""
+    return scenarios(exercise, {name: ()})
+
+
+def scenarios(exercise: str, cases: Mapping[str, tuple[Any, ...]]) -> Callable[[S], S]:
+    """Add a scenario for each case: its name, and the arguments that follow the trial."""
+
+    def add(run: S) -> S:
+        for name, arguments in cases.items():
+            SCENARIOS[exercise][name] = partial(lambda args, t: run(t, *args), arguments)
+        return run
+
+    return add
+
+
+class Mistake(Exception):
+    """What went wrong, in words for the learner."""
+
+
+class Unfinished(Mistake):
+    """The code raised NotImplementedError."""
+
+
+def shown(value: object) -> str:
+    return f"`{clip(_REPR.repr(value), 400).replace('`', chr(39))}`"
+
+
+def request(question: str = "Where is order A100?", **changes: Any) -> Json:
+    """A shop request on the default model, so that no setting can change a verdict."""
+    return shop.request(question, **{"model": DEFAULT_MODEL, **changes})
+
+
+def message(script: Json) -> Message:
+    """A scripted reply as a real `Message`."""
+    return Simulator([script]).client.messages.create(**request())
+
+
+class Tools:
+    """A `run_tool` that remembers its calls."""
+
+    def __init__(self, run: Callable[[str, Json], str] = shop.run_tool) -> None:
+        self._run = run
+        self.calls: list[tuple[str, Json]] = []
+
+    def __call__(self, name: str, input: Json) -> str:
+        if not isinstance(name, str) or not isinstance(input, dict):
+            raise Misuse(
+                f"`run_tool` takes a call's `name` and its `input`. You gave it {shown(name)} "
+                f"and {shown(input)}."
+            )
+        self.calls.append((name, input))
+        return self._run(name, input)
+
+
+class Misuse(BaseException):
+    """A mistake found inside the learner's own `try`, which must not pass for a tool's failure."""
+
+
+class Trial:
+    """One scenario's run of the learner's function."""
+
+    def __init__(self, exercise: Exercise, function: Callable[..., Any]) -> None:
+        self.exercise = exercise
+        self.function = function
+        self.guard = Guard()
+        self.returned: object = None
+        self.conversation: Any = None  # drawn under a failure, in place of the last request
+        self._sim: Simulator | None = None
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return self._sim.exchanges if self._sim else []
+
+    def simulator(self, replies: Iterable[Json] | Callable[[Json], Json]) -> Simulator:
+        self._sim = Simulator(replies, max_requests=25)
+        self._sim.client.post = self.guard.untraced(self._sim.client.post)  # type: ignore[method-assign]
+        return self._sim
+
+    def call(self, *args: Any, **kwargs: Any) -> Any:
+        """Run the function, which should return."""
+        if error := self.attempt(*args, **kwargs):
+            raise Mistake(f"Your code raised {describe(error)}")
+        return self.returned
+
+    def raises(self, kind: type[Exception], why: str, *args: Any, **kwargs: Any) -> Exception:
+        """Run the function, which should raise `kind` because `why`."""
+        error = self.attempt(*args, **kwargs)
+        if not isinstance(error, kind):
+            did = f"raised {describe(error)}" if error else f"returned {shown(self.returned)}."
+            raise Mistake(f"{why}, so your code should raise `{kind.__name__}`. It {did}")
+        return error
+
+    def attempt(self, *args: Any, **kwargs: Any) -> Exception | None:
+        """Run the function, and return what it raised. Faults that no scenario allows end here."""
+        self._check_signature(args, kwargs)
+        error: BaseException | None = None
+        try:
+            with self.guard.watching():
+                self.returned = self.function(*args, **kwargs)
+        except KeyboardInterrupt:
+            raise
+        except BaseException as raised:
+            error = raised
+        if isinstance(error, NotImplementedError) and not self._names_stop_reason(error):
+            raise Unfinished(f"Your code still raises {describe(error)}")
+        for number, exchange in enumerate(self.exchanges, 1):
+            if "finding" in exchange.answer:
+                self.conversation = exchange.request
+                raise Mistake(_rejection(self.exchanges[:number]))
+        if stop := self.guard.stop or (error if isinstance(error, Stop) else None):
+            raise Mistake(self._overrun(stop))
+        if isinstance(error, Misuse):
+            raise Mistake(str(error))
+        if isinstance(error, SystemExit):
+            raise Mistake(
+                "Your code called `sys.exit`, which ends the whole program. Raise or return."
+            )
+        if error and not isinstance(error, Exception):
+            raise Mistake(f"Your code raised {describe(error)}")
+        return error
+
+    def expect(self, holds: object, problem: str) -> None:
+        if not holds:
+            raise Mistake(problem)
+
+    def equal(self, got: object, expected: object, what: str, advice: str = "") -> None:
+        if got != expected:
+            raise Mistake(
+                f"{what} should be {shown(expected)}, and was {shown(got)}. {advice}".strip()
+            )
+
+    def is_a(self, got: object, kind: type, what: str = "Your function should return") -> None:
+        if not isinstance(got, kind):
+            advice = " Is a `return` missing?" if got is None else ""
+            raise Mistake(f"{what} a `{kind.__name__}`, not {shown(got)}.{advice}")
+
+    def valid(self, conversation: Any) -> None:
+        """Expect that the API would take this request or messages list."""
+        self.conversation = conversation
+        for finding in diagnose(conversation):
+            if finding.severity == "error":
+                raise Mistake(f"The API would reject this. {finding.cause} {finding.fix}")
+
+    def _check_signature(self, args: tuple[Any, ...], kwargs: Json) -> None:
+        if inspect.iscoroutinefunction(self.function) or inspect.isgeneratorfunction(self.function):
+            raise Mistake("Write a plain function, with no `async` and no `yield`.")
+        try:
+            inspect.signature(self.function).bind(*args, **kwargs)
+        except TypeError as error:
+            raise Mistake(
+                f"The check calls `{self.exercise.call}`, and your function's parameters do not "
+                f"fit: {error}."
+            ) from None
+        except ValueError:
+            pass  # a built-in with no signature to read
+
+    def _names_stop_reason(self, error: Exception) -> bool:
+        """`raise NotImplementedError(reason)` is an answer, not an untouched starter."""
+        return bool(self.exchanges) and self.exchanges[-1].ending in str(error)
+
+    def _overrun(self, stop: Stop) -> str:
+        if isinstance(stop, Spinning):
+            return (
+                f"The loop at line {stop} was still running after a second, and was stopped. "
+                "What ends it, and does that change on each pass?"
+            )
+        sent = self._sim.requests if self._sim else []
+        if len(sent) < 2:
+            return str(stop)
+        if len(sent) == len(self.exchanges):
+            return f"Your code was still going after {len(sent)} requests, and was stopped."
+        is_repeat = sent[-1] == sent[-2]
+        return (
+            f"The {ordinal(len(sent) - 1)} reply was `{self.exchanges[-1].ending}`, and your code "
+            f"should have stopped there. It sent {'the same' if is_repeat else 'another'} request"
+            f"{' again' if is_repeat else ''}."
+        )
+
+
+def ordinal(number: int) -> str:
+    if number <= len(ORDINALS):
+        return ORDINALS[number - 1]
+    ending = "th" if number in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{ending}"
+
+
+def describe(error: BaseException) -> str:
+    """An exception and the learner's line that it came from, as the end of a sentence."""
+    summary = clip(traceback.format_exception_only(error)[0].strip(), 300).replace("`", "'")
+    name, colon, text = summary.partition(":")
+    summary = f"`{name.rpartition('.')[2]}{colon}{text}`"
+    own = [(f, n) for f, n in traceback.walk_tb(error.__traceback__) if is_learners(f.f_code)]
+    if not own:
+        return f"{summary}."
+    frame, number = own[-1]
+    line = linecache.getline(frame.f_code.co_filename, number).strip()
+    return f"{summary} at line {number}{f', `{clip(line, 120)}`' if line else ''}."
+
+
+def _rejection(exchanges: list[Exchange]) -> str:
+    finding, which = exchanges[-1].answer["finding"], ordinal(len(exchanges))
+    if finding.rule.name == "missing_result" and len(exchanges) > 1:
+        blocks = exchanges[-2].answer.get("content", ())
+        asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
+        if missing := [call_id for call_id in asked if call_id in finding.about]:
+            return (
+                f"The model asked for {plural(len(asked), 'tool call')}, and your {which} request "
+                f"answered {len(asked) - len(missing)}. `{missing[0]}` has no result straight after "
+                f"it, so the API rejected the request. {finding.fix}"
+            )
+    return f"The API rejected your {which} request. {finding.cause} {finding.fix}"

@@ -1,0 +1,67 @@
+"""Counting and logging replies."""
+
+import logging
+import threading
+from collections import Counter
+
+from anthropic.types import Message
+
+from .outcomes import is_unknown
+
+log = logging.getLogger(__package__)
+log.addHandler(logging.NullHandler())
+
+TOKEN_KINDS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+)
+
+
+class Metrics:
+    """Replies by stop reason, and their tokens. Threads may share one."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._counts: Counter[str | None] = Counter()
+        self._usage: Counter[str] = Counter()
+        self._replies = 0
+
+    def record(self, message: Message) -> None:
+        reasons = {message.stop_reason, "unknown"} if is_unknown(message) else {message.stop_reason}
+        with self._lock:
+            self._replies += 1
+            for reason in reasons:
+                self._counts[reason] += 1
+            for kind in TOKEN_KINDS:
+                self._usage[kind] += getattr(message.usage, kind, None) or 0
+
+    @property
+    def counts(self) -> Counter[str | None]:
+        """A snapshot. An unknown reason is counted under its own name and under "unknown"."""
+        with self._lock:
+            return self._counts.copy()
+
+    @property
+    def usage(self) -> Counter[str]:
+        """A snapshot of the tokens of every attempt, discarded ones too."""
+        with self._lock:
+            return self._usage.copy()
+
+    def rate(self, reason: str | None) -> float:
+        """The share of all replies that stopped for this reason; 0.0 before the first."""
+        with self._lock:
+            return self._counts[reason] / self._replies if self._replies else 0.0
+
+
+def observe(
+    message: Message, metrics: Metrics | None, reference: str | None, label: str = "request_id"
+) -> None:
+    """Count a reply, and log any but `end_turn`. Its text may be private, and is never logged."""
+    if metrics is not None:
+        metrics.record(message)
+    if (reason := message.stop_reason) != "end_turn":
+        is_routine = reason in ("tool_use", "stop_sequence") and not is_unknown(message)
+        level = logging.INFO if is_routine else logging.WARNING
+        log.log(level, "stop_reason=%s %s=%s model=%s", reason, label, reference, message.model)

@@ -1,0 +1,68 @@
+"""What the Messages API rejects, as pure functions over JSON. Nothing here imports the SDK."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from looplab.rules.conversation import ending_faults, turn_faults
+from looplab.rules.findings import RULES, STAGES, Finding, Json, found
+from looplab.rules.models import MODELS
+from looplab.rules.pairing import pairing_faults, server_call_faults
+from looplab.rules.settings import settings_faults
+from looplab.rules.shape import listed, message_faults, request_faults
+from looplab.rules.thinking import binding_faults, thinking_faults
+from looplab.rules.turns import Turn, merge
+
+__all__ = ["RULES", "Finding", "Json", "diagnose", "examine", "plain"]
+
+
+def diagnose(x: Mapping[str, Any] | Iterable[Any]) -> list[Finding]:
+    """Find every fault in a request or a messages list: errors first, in the API's order.
+
+    A bare list is a transcript, so it may end on an assistant turn. SDK objects are allowed.
+    """
+    data = plain(x)
+    if not isinstance(data, dict | list):
+        raise TypeError(f"Expected a request dict or a list of messages, not {type(x).__name__}.")
+    return examine(data, merge(data if isinstance(data, list) else listed(data, "messages")))
+
+
+def examine(data: Json | list[Any], turns: list[Turn], past: int = 0) -> list[Finding]:
+    """`diagnose` for plain JSON and its turns. `past` is the checksum of any earlier turns."""
+    if isinstance(data, list):
+        traits, continues = None, False
+        findings = [*message_faults(data), *binding_faults(turns, None, past)]
+    else:
+        traits = MODELS.get(str(data.get("model")))
+        continues = (
+            isinstance(thread := data.get("thread"), dict) and "previous_message_id" in thread
+        )
+        findings = request_faults(data)
+        findings += settings_faults(data, turns, traits)
+        findings += ending_faults(turns, traits)
+        if traits and traits.binds_thinking:
+            findings += binding_faults(turns, data, past)
+    if not continues and (data if isinstance(data, list) else data.get("messages")) == []:
+        findings.append(found("no_messages", "messages"))
+    findings += turn_faults(turns, traits)
+    findings += pairing_faults(turns, is_request=isinstance(data, dict), continues=continues)
+    findings += server_call_faults(turns)
+    findings += thinking_faults(turns)
+    return sorted(findings, key=lambda finding: STAGES.index(finding.rule.stage))
+
+
+def plain(value: Any) -> Any:
+    """A copy of `value` as the JSON data that the SDK would send for it."""
+    if value is None or isinstance(value, (str, int, float, bytes)):
+        return value
+    if isinstance(value, (dict, Mapping)):
+        return {
+            str(key): plain(item)
+            for key, item in value.items()
+            if type(item).__name__ not in ("Omit", "NotGiven")
+        }
+    if hasattr(value, "model_dump"):
+        hidden = getattr(value, "__api_exclude__", None)
+        return value.model_dump(
+            mode="json", by_alias=True, exclude_unset=True, exclude=hidden, warnings=False
+        )
+    return [plain(item) for item in value] if isinstance(value, Iterable) else value

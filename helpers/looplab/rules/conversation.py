@@ -1,0 +1,84 @@
+"""Rules on turns: who may say what, and how a request may end."""
+
+from collections.abc import Iterator
+
+from looplab.rules.findings import Finding, found
+from looplab.rules.models import Traits
+from looplab.rules.turns import SERVER_CALLS, Turn, is_server_result
+
+
+def turn_faults(turns: list[Turn], traits: Traits | None) -> Iterator[Finding]:
+    for turn in turns:
+        kinds, is_last = turn.kinds, turn is turns[-1]
+        if turn.role == "user":
+            if not kinds:
+                about = [f"results in {turn.place().message}"]
+                yield found("empty_user", turn.path(), turn.place(), about)
+            if "tool_use" in kinds:
+                yield _misplaced("call_role", turn, "tool_use", "id")
+            if "thinking" in kinds:
+                place = turn.place(kinds.index("thinking"))
+                yield found("thinking_role", f"{turn.path()}.content", place, [turn.path()])
+        elif turn.role == "assistant":
+            if "tool_result" in kinds:
+                yield _misplaced("result_role", turn, "tool_result", "tool_use_id")
+            if not kinds:
+                yield found("empty_assistant", turn.path(), turn.place())
+            elif kinds[-1] == "thinking":
+                place = turn.place(len(kinds) - 1)
+                yield found("ends_in_thinking", turn.path(), place, [turn.path()])
+        elif turn.role == "system":
+            yield from _system_faults(turn, turns, traits)
+        if "text" in kinds:
+            yield from _text_faults(turn, is_last)
+
+
+def ending_faults(turns: list[Turn], traits: Traits | None) -> Iterator[Finding]:
+    """Rules for a request's last turn, which a mere transcript need not follow."""
+    if not turns or (turn := turns[-1]).role != "assistant" or _is_empty_prefill(turn):
+        return
+    place, about = turn.place(len(turn.blocks) - 1), [turn.path()]
+    is_paused = any(
+        kind in (*SERVER_CALLS, "compaction") or is_server_result(kind) for kind in turn.kinds
+    )
+    if traits and not traits.prefill and not is_paused:
+        yield found("prefill", turn.path(), place, about)
+    text = turn.blocks[-1].get("text")
+    if isinstance(text, str) and text != text.rstrip():
+        yield found("prefill_whitespace", turn.path(), place, about)
+
+
+def _is_empty_prefill(turn: Turn) -> bool:
+    return turn.role == "assistant" and all(block.get("text") == "" for block in turn.blocks)
+
+
+def _misplaced(rule: str, turn: Turn, kind: str, id_field: str) -> Finding:
+    ids = [str(block.get(id_field)) for block in turn.of_kind(kind)]
+    return found(rule, turn.path(), turn.place(turn.kinds.index(kind)), [turn.path(), *ids])
+
+
+def _text_faults(turn: Turn, is_last: bool) -> Iterator[Finding]:
+    spaces = 0
+    for position, block in enumerate(turn.blocks):
+        text = block.get("text")
+        if text == "" and block.get("type") == "text":
+            if not (is_last and _is_empty_prefill(turn)):
+                yield found("empty_text", turn.path(position), turn.place(position))
+        elif isinstance(text, str) and text.isspace():
+            spaces += 1
+    if spaces and all(kind == "text" for kind in turn.kinds) and spaces == len(turn.blocks):
+        yield found("blank_text", turn.path(0), turn.place(0), [turn.path()])
+
+
+def _system_faults(turn: Turn, turns: list[Turn], traits: Traits | None) -> Iterator[Finding]:
+    where = (turn.path(), turn.place(), [f"results in {turn.place().message}"])
+    before = turns[turn.index - 1]
+    follows_result = bool(before.kinds) and is_server_result(before.kinds[-1])
+    if turn.index == 0:
+        yield found("system_first", *where)
+    elif traits and not traits.system_role:
+        yield found("system_unsupported", *where)
+    elif before.role == "assistant" and not follows_result:
+        yield found("system_after", *where)
+    elif turn is not turns[-1] and turns[turn.index + 1].role != "assistant":
+        yield found("system_before", *where)

@@ -1,0 +1,75 @@
+"""Message Batches: a batch is worked at once, and has ended when it is first looked at."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from looplab.rules import Json
+
+CUSTOM_ID = re.compile("^[a-zA-Z0-9_-]{1,64}$")
+ROUTE = re.compile(r"/v1/messages/batches/(?P<id>[^/]+)(?P<results>/results)?")
+MOST_ENTRIES = 100_000
+
+
+def batch_fault(body: Json) -> str | None:
+    """What is wrong with the batch itself, in the simulator's own words.
+
+    A fault in an entry's params is not one: that entry comes back as `errored`.
+    """
+    entries = body.get("requests")
+    if not isinstance(entries, list) or not 0 < len(entries) <= MOST_ENTRIES:
+        return f"requests: a batch holds from 1 to {MOST_ENTRIES:,} requests"
+    seen = set()
+    for index, entry in enumerate(entries):
+        if not isinstance(entry, dict) or not isinstance(entry.get("params"), dict):
+            return f"requests.{index}: each entry needs a custom_id and params"
+        if not isinstance(name := entry.get("custom_id"), str) or not CUSTOM_ID.fullmatch(name):
+            return f"requests.{index}.custom_id: String should match pattern '{CUSTOM_ID.pattern}'"
+        if name in seen:
+            return f"requests.{index}.custom_id: {name!r} is used twice in this batch"
+        seen.add(name)
+    return None
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    results: list[Json]
+
+    @classmethod
+    def work(cls, number: int, entries: list[Json], answer: Callable[[Json], Json]) -> "Batch":
+        results = [
+            {"custom_id": entry["custom_id"], "result": _result(answer(entry["params"]))}
+            for entry in entries
+        ]
+        # Never in the order sent, so that code which counts on the order shows its bug.
+        return cls(f"msgbatch_sim_{number:02}", results[1::2] + results[::2][::-1])
+
+    def describe(self, *, ended: bool) -> Json:
+        kinds = Counter(
+            entry["result"]["type"] if ended else "processing" for entry in self.results
+        )
+        states = ("processing", "succeeded", "errored", "canceled", "expired")
+        return {
+            "id": self.id,
+            "type": "message_batch",
+            "processing_status": "ended" if ended else "in_progress",
+            "request_counts": {state: kinds[state] for state in states},
+            "created_at": "2027-01-01T00:00:00Z",
+            "ended_at": "2027-01-01T00:01:00Z" if ended else None,
+            "expires_at": "2027-01-02T00:00:00Z",
+            "results_url": f"/v1/messages/batches/{self.id}/results" if ended else None,
+        }
+
+    def lines(self) -> bytes:
+        return "".join(json.dumps(entry) + "\n" for entry in self.results).encode()
+
+
+def _result(answer: Json) -> Json:
+    if "unprocessed" in answer:
+        return {"type": answer["unprocessed"]}
+    if "error" in answer:
+        return {"type": "errored", "error": {"type": "error", "error": answer["error"]}}
+    return {"type": "succeeded", "message": answer}

@@ -1,0 +1,187 @@
+"""The Messages API behind the real SDK. Only the transport is ours, and it opens no socket."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import Any
+
+import httpx2
+from anthropic import Anthropic, AsyncAnthropic
+from jiter import from_json
+
+from looplab.rules import Finding, Json, plain
+from looplab.rules.exchange import Exchange
+from looplab.rules.findings import found
+from looplab.rules.models import MODEL, MODELS, Traits
+from looplab.rules.turns import blocks_of
+from looplab.simulator.batches import ROUTE, Batch, batch_fault
+from looplab.simulator.budget import Budget, ScriptEnded, Stop
+from looplab.simulator.compose import compose
+from looplab.simulator.events import event_stream
+from looplab.simulator.prompt import Reader, tokens_in
+from looplab.simulator.replies import http_error
+
+# Everything that the SDK would otherwise take from the environment.
+CLIENT_OPTIONS: Json = {
+    "api_key": "simulated",
+    "base_url": "https://simulator.invalid",
+    "max_retries": 0,
+    "open_telemetry": False,
+}
+NOT_SIMULATED = {
+    "thread": "server threads. Pass thread=False to the tool runner",
+    "fallbacks": "server-side fallbacks",
+    "resumption": "resumption, which auto-resume needs",
+}
+
+
+class Simulator:
+    """Answers valid requests from `replies`, and rejects what the real API rejects.
+
+    `replies` is a script of replies in order, or a function from a request to a reply. A rejected
+    request uses up no reply. Past `max_requests` or the script's end, it raises `Stop`.
+    """
+
+    def __init__(
+        self, replies: Iterable[Any] | Callable[[Json], Any], max_requests: int = 50
+    ) -> None:
+        if isinstance(replies, dict | str):
+            raise TypeError("Simulator takes a list of replies. Put a single reply in [brackets].")
+        if isinstance(replies, list | tuple):
+            replies = [_checked(item) for item in replies]
+        self._source = replies if callable(replies) else iter(replies)
+        self._budget = Budget(max_requests)
+        self._lock = threading.RLock()
+        self._batches: dict[str, Batch] = {}
+        self._served = self._replied = 0
+        self._reader = Reader()
+        self._bodies: list[bytes] = []
+        self.exchanges: list[Exchange] = []
+
+    def __repr__(self) -> str:
+        return f"<looplab simulator, {len(self._bodies)} requests received>"
+
+    @property
+    def requests(self) -> list[Json]:
+        """A fresh copy of each JSON body received, rejected ones too."""
+        return [from_json(body) for body in self._bodies]
+
+    @cached_property
+    def client(self) -> Anthropic:
+        http = httpx2.Client(transport=httpx2.MockTransport(self.handle), trust_env=False)
+        return Anthropic(http_client=http, **CLIENT_OPTIONS)
+
+    @cached_property
+    def async_client(self) -> AsyncAnthropic:
+        http = httpx2.AsyncClient(transport=httpx2.MockTransport(self.handle), trust_env=False)
+        return AsyncAnthropic(http_client=http, **CLIENT_OPTIONS)
+
+    def handle(self, request: httpx2.Request) -> httpx2.Response:
+        """Answer one HTTP request."""
+        with self._lock:
+            self._budget.spend()
+            self._served += 1
+            method, path = request.method, request.url.path
+            if method == "POST" and path in ("/v1/messages", "/v1/messages/batches"):
+                self._bodies.append(body := request.content)
+                return self._message(body) if path == "/v1/messages" else self._new_batch(body)
+            if method == "GET" and (route := ROUTE.fullmatch(path)):
+                return self._batch(route["id"], results=bool(route["results"]))
+            return self._error(http_error(404, f"looplab does not simulate {method} {path}."))
+
+    def _message(self, content: bytes) -> httpx2.Response:
+        answer = self._answer(body := from_json(content), content)
+        breaks = answer.pop("breaks", None)
+        if "unprocessed" in answer:
+            raise Stop("The script's next reply is unprocessed(...), which only a batch can get.")
+        if "error" in answer:
+            return self._error(answer)
+        if body.get("stream"):
+            return self._send(event_stream(answer, breaks), "text/event-stream")
+        if breaks == "error":
+            return self._error(http_error(529, "Overloaded"))
+        if breaks:
+            raise httpx2.RemoteProtocolError("The simulated connection closed early.")
+        return self._send(json.dumps(answer).encode())
+
+    def _new_batch(self, content: bytes) -> httpx2.Response:
+        if fault := batch_fault(body := from_json(content)):
+            return self._error(http_error(400, fault))
+        batch = Batch.work(len(self._batches) + 1, body["requests"], self._answer)
+        self._batches[batch.id] = batch
+        return self._send(json.dumps(batch.describe(ended=False)).encode())
+
+    def _batch(self, batch_id: str, *, results: bool) -> httpx2.Response:
+        if not (batch := self._batches.get(batch_id)):
+            return self._error(http_error(404, f"This simulator has no batch {batch_id}."))
+        if results:
+            return self._send(batch.lines(), "application/binary")
+        return self._send(json.dumps(batch.describe(ended=True)).encode())
+
+    def _answer(self, body: Json, content: bytes = b"") -> Json:
+        """The message or the error for one request, which is also recorded."""
+        answer = self._judge(body)
+        self.exchanges.append(Exchange(content or json.dumps(body).encode(), answer))
+        return answer
+
+    def _judge(self, body: Json) -> Json:
+        for field, what in NOT_SIMULATED.items():
+            if body.get(field):
+                return http_error(400, f"looplab does not simulate {what}.")
+        prompt = self._reader.read(body)
+        if isinstance(prompt, Finding):
+            return {**http_error(400, prompt.api_message), "finding": prompt}
+        model = body.get("model")
+        if model not in MODELS and model != MODEL:
+            return http_error(404, found("unknown_model", "model", model=model).api_message)
+        tokens, most = tokens_in(prompt.characters), MODELS.get(str(model), Traits()).window
+        if tokens > most:
+            return http_error(400, found("too_long", "", tokens=tokens, most=most).api_message)
+
+        script = self._next_reply(body)
+        if "error" in script or "unprocessed" in script:
+            return script
+        self._replied += 1
+        message = compose(script, body, prompt, self._replied)
+        return {**message, "breaks": script["breaks"]} if "breaks" in script else message
+
+    def _next_reply(self, body: Json) -> Json:
+        try:
+            return _checked(self._source(body) if callable(self._source) else next(self._source))
+        except StopIteration:
+            raise ScriptEnded(
+                f"The script has no reply left for request {len(self.exchanges) + 1}. Either the "
+                "loop should have ended, or the script is used up and you need a new Simulator."
+            ) from None
+        except Exception as error:  # the SDK would hide it behind "Connection error."
+            raise Stop(f"The simulator's script failed: {error!r}") from error
+
+    def _error(self, answer: Json) -> httpx2.Response:
+        body = {"type": "error", "error": answer["error"], "request_id": self._request_id}
+        response = self._send(json.dumps(body).encode(), status=answer["status"])
+        if answer.get("retry_after") is not None:
+            response.headers["retry-after"] = str(answer["retry_after"])
+        return response
+
+    def _send(
+        self, content: bytes, kind: str = "application/json", status: int = 200
+    ) -> httpx2.Response:
+        headers = {"content-type": kind, "request-id": self._request_id}
+        return httpx2.Response(status, headers=headers, content=content)
+
+    @property
+    def _request_id(self) -> str:
+        return f"req_sim_{self._served:02}"
+
+
+def _checked(item: Any) -> Json:
+    script = plain(item)
+    if not isinstance(script, dict) or not script.keys() & {"stop_reason", "error", "unprocessed"}:
+        raise TypeError(
+            'A scripted reply is a dict with a "stop_reason", such as reply("end_turn", "Hello."), '
+            f"not {item!r:.80}."
+        )
+    if not all("type" in block for block in blocks_of(script.get("content", []))):
+        raise TypeError('Each block of a scripted reply is a dict with a "type".')
+    return script

@@ -1,0 +1,7 @@
+"""HTML for conversations and reports, each with a text fallback. Views draw plain data."""
+
+from looplab.views.conversation import show, side_by_side
+from looplab.views.figures import chart, run_table, table
+from looplab.views.render import View, notice, render
+
+__all__ = ["View", "chart", "notice", "render", "run_table", "show", "side_by_side", "table"]

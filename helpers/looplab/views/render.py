@@ -1,0 +1,59 @@
+"""Templates to HTML. Every value is escaped, so a learner's or a tool's text stays text."""
+
+import re
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup, escape
+
+from looplab.text import plural, printable
+
+_CODE = re.compile(r"`([^`]+)`")
+
+
+def _with_code(text: str) -> Markup:
+    """Escape `text`, and set what is in backticks as code."""
+    return Markup(_CODE.sub(r"<code>\1</code>", str(escape(text))))
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("looplab.views"),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+    undefined=StrictUndefined,
+)
+_TEMPLATES.filters.update(code=_with_code, plural=plural)
+
+
+@dataclass(frozen=True)
+class View:
+    """Something to look at: HTML in a notebook, text anywhere else."""
+
+    html: str
+    text: str
+
+    def _repr_html_(self) -> str:
+        return self.html
+
+    def __html__(self) -> str:
+        return self.html
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def render(template: str, text: str = "", /, **values: Any) -> View:
+    body = _TEMPLATES.get_template(f"{template}.html").render(**values)
+    # The classes keep MathJax from typesetting "$5 and $10".
+    frame = Markup(
+        '<div class="looplab tex2jax_ignore mathjax_ignore" '
+        'style="max-width:900px;line-height:1.45;word-wrap:break-word">{}</div>'
+    )
+    return View(printable(str(frame.format(Markup(body)))), printable(text))
+
+
+def notice(title: str, text: str, tone: Literal["good", "bad", "plain"] = "plain") -> View:
+    return render("notice", f"{title} {text}", title=title, text=text, tone=tone)

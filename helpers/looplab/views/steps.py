@@ -1,0 +1,34 @@
+"""One request of a recorded run."""
+
+import json
+from collections.abc import Sequence
+from itertools import takewhile
+
+from looplab.rules.exchange import Exchange
+from looplab.text import clip
+from looplab.views.conversation import show, words_of
+from looplab.views.render import View, render
+
+MOST_JSON = 50_000
+
+
+def step_view(exchanges: Sequence[Exchange], number: int, *, raw: bool = False) -> View:
+    """What request `number` (from 1) sent, with what is new marked, and what came back."""
+    so_far = exchanges[:number]
+    exchange = so_far[-1]
+    before = so_far[-2].messages if number > 1 else []
+    same = takewhile(lambda pair: pair[0] == pair[1], zip(before, exchange.messages, strict=False))
+    answer = {key: value for key, value in exchange.answer.items() if key != "finding"}
+    both = json.dumps({"request": exchange.request, "response": answer}, indent=2) if raw else ""
+    return render(
+        "step",
+        number=number,
+        total=len(exchanges),
+        exchange=exchange,
+        is_repeat=number > 1 and so_far[-2].body == exchange.body,
+        sent=show(exchange.request, new_from=len(list(same))),
+        reply=[(block["type"], words_of(block)) for block in answer.get("content", ())],
+        tokens_in=sum(e.tokens("input") for e in so_far),
+        tokens_out=sum(e.tokens("output") for e in so_far),
+        raw=clip(both, MOST_JSON),
+    )

@@ -1,0 +1,1 @@
+"""Controls for the notebooks: questions, the stepper, exam practice and the playground."""

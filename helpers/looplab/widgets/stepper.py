@@ -1,0 +1,50 @@
+"""Going through a recorded run, request by request."""
+
+from collections.abc import Sequence
+
+import ipywidgets as w
+
+from looplab.exercises import Report
+from looplab.rules.exchange import Exchange
+from looplab.simulator import Simulator
+from looplab.views import notice, run_table
+from looplab.views.steps import step_view
+from looplab.widgets.base import button, present, reporting, row
+
+
+def step(run: Simulator | Report) -> None:
+    """Step through what a simulator received, or through a check's first failed scenario."""
+    if isinstance(run, Report):
+        verdicts = run.failures[:1] or [v for v in run.scenarios if v.exchanges][:1]
+        exchanges = verdicts[0].exchanges if verdicts else []
+        title = f"{verdicts[0].name}:" if verdicts else run.headline
+        present(notice(title, (verdicts[0].problem or "passed.") if verdicts else run.note))
+    elif isinstance(run, Simulator):
+        exchanges = list(run.exchanges)
+    else:
+        raise TypeError("step() takes a simulator, such as shop.simulator(), or a check's report.")
+    if exchanges:
+        present(run_table(exchanges), stepper(exchanges))
+    else:
+        present(notice("Nothing to step through.", "No request was sent."))
+
+
+def stepper(exchanges: Sequence[Exchange]) -> w.VBox:
+    picture = w.HTML()
+    number = w.IntSlider(1, min=1, max=len(exchanges), description="Request")
+    raw = w.Checkbox(description="Raw JSON", indent=False, layout={"width": "auto"})
+
+    def draw() -> None:
+        picture.value = step_view(exchanges, number.value, raw=raw.value).html
+
+    def move(by: int) -> None:
+        number.value += by  # the slider keeps it in range
+
+    for control in (number, raw):
+        control.observe(reporting(picture, draw), "value")
+    draw()
+    back, forward = (
+        button("Back", picture, lambda: move(-1)),
+        button("Next", picture, lambda: move(1)),
+    )
+    return w.VBox([row(back, forward, number, raw), picture])
