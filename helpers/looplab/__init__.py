@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from looplab.rules.models import MODEL as MODEL
     from looplab.simulator import Simulator as Simulator
     from looplab.views import show as show
+    from looplab.views.status import status as status
     from looplab.widgets.question import ask as ask
     from looplab.widgets.stepper import step as step
 
@@ -22,6 +23,7 @@ _HOMES = {
     "connect": "connection",
     "diagnose": "rules",
     "show": "views",
+    "status": "views.status",
     "step": "widgets.stepper",
 }
 __all__ = list(_HOMES)

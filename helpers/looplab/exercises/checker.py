@@ -8,9 +8,8 @@ from typing import Any, Literal
 
 from looplab import progress
 from looplab.course import EXERCISES, Exercise
-from looplab.exercises.guard import Spinning
 from looplab.exercises.trial import SCENARIOS, Mistake, Scenario, Trial, Unfinished, shown
-from looplab.rules import diagnose, plain
+from looplab.rules import plain
 from looplab.rules.exchange import Exchange
 from looplab.text import printable
 from looplab.views import render, show
@@ -25,10 +24,6 @@ class Verdict:
     printed: str = ""
     conversation: Any = None
     exchanges: list[Exchange] = field(default_factory=list)
-
-    @property
-    def is_marked(self) -> bool:
-        return any(finding.severity == "error" for finding in diagnose(self.conversation))
 
 
 @dataclass(frozen=True)
@@ -84,9 +79,7 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Report:
             scenario(trial)
         except Mistake as mistake:
             if isinstance(mistake, Unfinished) and not verdicts:
-                advice = (
-                    "Replace `raise NotImplementedError` with your code, and run the cell again."
-                )
+                advice = "Take out `raise NotImplementedError`, write your answer and run it again."
                 return Report(exercise.id, "not_attempted", "Not attempted.", advice)
             verdicts.append(_failure(name, str(mistake), trial))
         except Exception:  # the scenario tripped over a value of a shape that it did not foresee
@@ -96,8 +89,8 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Report:
             verdicts.append(_failure(name, problem, trial))
         else:
             verdicts.append(Verdict(name, exchanges=trial.exchanges))
-        if isinstance(trial.guard.stop, Spinning):
-            break  # each further scenario could cost another second
+        if trial.is_last:
+            break
 
     passed, total = sum(not verdict.problem for verdict in verdicts), len(scenarios)
     if passed == total:

@@ -20,7 +20,7 @@ from looplab.simulator import Runaway, Stop
 
 P, R = ParamSpec("P"), TypeVar("R")
 
-SECONDS = 1.0
+SECONDS = 1.5
 MOST_PRINTED = 600
 _PATHS = sysconfig.get_paths()
 _LIBRARIES = (_PATHS["stdlib"], _PATHS["purelib"], str(Path(__file__).parents[1]), "<frozen")
@@ -60,20 +60,26 @@ class Guard:
             finally:
                 sys.settrace(outer)
 
-    def untraced(self, send: Callable[P, R]) -> Callable[P, R]:
-        """Wrap the SDK's sending, which tracing would make three times slower."""
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Do not trace the SDK's work, which tracing would make three times slower."""
+        tracer = sys.gettrace()
+        sys.settrace(None)
+        try:
+            yield
+        finally:
+            sys.settrace(tracer)
+
+    def around(self, send: Callable[P, R]) -> Callable[P, R]:
+        """Wrap a client's sending, to pause for it and to note a stop that it raises."""
 
         def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
-            tracer, start = sys.gettrace(), time.monotonic()
-            sys.settrace(None)
             try:
-                return send(*args, **kwargs)
+                with self.paused():
+                    return send(*args, **kwargs)
             except Stop as stop:
                 self.stop = self.stop or stop
                 raise
-            finally:
-                self._deadline += time.monotonic() - start
-                sys.settrace(tracer)
 
         return wrapper
 

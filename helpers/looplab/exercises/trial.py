@@ -1,4 +1,4 @@
-"""What a scenario is written with: a way to run the learner's function, and to say what is wrong."""
+"""What scenarios are written with: ways to run the learner's function and say what is wrong."""
 
 import inspect
 import linecache
@@ -6,8 +6,9 @@ import reprlib
 import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from enum import Enum
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from anthropic.types import Message
 
@@ -55,6 +56,8 @@ class Unfinished(Mistake):
 
 
 def shown(value: object) -> str:
+    if isinstance(value, Enum):
+        return f"`{type(value).__name__}.{value.name}`"
     return f"`{clip(_REPR.repr(value), 400).replace('`', chr(39))}`"
 
 
@@ -63,9 +66,9 @@ def request(question: str = "Where is order A100?", **changes: Any) -> Json:
     return shop.request(question, **{"model": DEFAULT_MODEL, **changes})
 
 
-def message(script: Json) -> Message:
+def message(script: Json, **changes: Any) -> Message:
     """A scripted reply as a real `Message`."""
-    return Simulator([script]).client.messages.create(**request())
+    return cast(Message, Simulator([script]).client.messages.create(**request(**changes)))
 
 
 class Tools:
@@ -98,6 +101,7 @@ class Trial:
         self.guard = Guard()
         self.returned: object = None
         self.conversation: Any = None  # drawn under a failure, in place of the last request
+        self.is_last = False  # whether a failure here makes the later scenarios pointless
         self._sim: Simulator | None = None
 
     @property
@@ -106,7 +110,7 @@ class Trial:
 
     def simulator(self, replies: Iterable[Json] | Callable[[Json], Json]) -> Simulator:
         self._sim = Simulator(replies, max_requests=25)
-        self._sim.client.post = self.guard.untraced(self._sim.client.post)  # type: ignore[method-assign]
+        self._sim.client.post = self.guard.around(self._sim.client.post)  # type: ignore[method-assign]
         return self._sim
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
@@ -167,6 +171,11 @@ class Trial:
             advice = " Is a `return` missing?" if got is None else ""
             raise Mistake(f"{what} a `{kind.__name__}`, not {shown(got)}.{advice}")
 
+    def pair(self, got: object, form: str) -> tuple[Any, Any]:
+        if not isinstance(got, tuple | list) or len(got) != 2:
+            raise Mistake(f"Your function should return a pair, `{form}`, not {shown(got)}.")
+        return got[0], got[1]
+
     def valid(self, conversation: Any) -> None:
         """Expect that the API would take this request or messages list."""
         self.conversation = conversation
@@ -193,8 +202,9 @@ class Trial:
 
     def _overrun(self, stop: Stop) -> str:
         if isinstance(stop, Spinning):
+            self.is_last = True  # each further scenario could take as long
             return (
-                f"The loop at line {stop} was still running after a second, and was stopped. "
+                f"The loop at line {stop} was still running when the time ran out, and was stopped. "
                 "What ends it, and does that change on each pass?"
             )
         sent = self._sim.requests if self._sim else []
@@ -238,7 +248,7 @@ def _rejection(exchanges: list[Exchange]) -> str:
         if missing := [call_id for call_id in asked if call_id in finding.about]:
             return (
                 f"The model asked for {plural(len(asked), 'tool call')}, and your {which} request "
-                f"answered {len(asked) - len(missing)}. `{missing[0]}` has no result straight after "
-                f"it, so the API rejected the request. {finding.fix}"
+                f"answered {len(asked) - len(missing)}. `{missing[0]}` has no result straight "
+                f"after it, so the API rejected the request. {finding.fix}"
             )
     return f"The API rejected your {which} request. {finding.cause} {finding.fix}"

@@ -1,12 +1,17 @@
 """The course's running example: the support desk of a small bookshop."""
 
+from collections.abc import Iterator
 from copy import deepcopy
 from typing import Any
 
+from anthropic import Anthropic
+
+from looplab.kit import run_agent
 from looplab.rules import Json
-from looplab.rules.models import MODEL
+from looplab.rules.models import DEFAULT_MODEL, MODEL
 from looplab.shop.model import stand_in
 from looplab.shop.tools import (
+    DATA,
     FUNCTIONS,
     TOOLS,
     AgainstPolicy,
@@ -21,7 +26,7 @@ from looplab.shop.tools import (
     refund_order,
     run_tool,
 )
-from looplab.simulator import Simulator
+from looplab.simulator import Simulator, reply
 
 __all__ = [
     "FUNCTIONS",
@@ -35,11 +40,13 @@ __all__ = [
     "find_orders",
     "flaky",
     "get_order",
+    "history",
     "refund_order",
     "request",
     "run_tool",
     "simulator",
     "stand_in",
+    "week",
 ]
 
 
@@ -57,3 +64,27 @@ def request(question: str, **changes: Any) -> Json:
 def simulator(max_requests: int = 50) -> Simulator:
     """A simulator whose replies come from the shop's stand-in model."""
     return Simulator(stand_in, max_requests)
+
+
+def history(*questions: str) -> list[Json]:
+    """A finished conversation in which a customer asks these questions, as plain dicts."""
+    client, messages = simulator().client, list[Json]()
+    for question in questions:
+        messages.append({"role": "user", "content": question})
+        arguments = request(question, messages=messages, model=DEFAULT_MODEL)
+        messages = run_agent(client, run_tool, **arguments).messages
+    return messages
+
+
+def week() -> Iterator[tuple[str, Anthropic, list[Json]]]:
+    """A made-up week: each day's name, a client that replays the day, and its requests."""
+    done = reply("end_turn", "Here is the answer to your question. " * 20)
+    for day, counts in DATA["week"].items():
+        # Each question's replies: its odd stop reason, if it has one, and then the answer.
+        script = []
+        for reason, count in counts.items():
+            is_final = reason in ("end_turn", "model_context_window_exceeded")
+            first = done if reason == "end_turn" else reply(reason, "So far")
+            script += ([first] if is_final else [first, done]) * count
+        requests = [request("A question.", max_tokens=300, model=DEFAULT_MODEL, tools=[])]
+        yield day, Simulator(script, len(script)).client, requests * sum(counts.values())

@@ -25,7 +25,7 @@ def reply(stop_reason: str | None, *content: str | Json, category: str | None = 
     """
     blocks = [{"type": "text", "text": b} if isinstance(b, str) else b for b in content]
     if stop_reason == "pause_turn" and not any(b["type"] == "server_tool_use" for b in blocks):
-        blocks.append(search("book fairs this spring"))
+        blocks.append(search("bookshop news"))
     built: Json = {"stop_reason": stop_reason, "content": blocks}
     if category is not None:
         built["stop_details"] = {"type": "refusal", "category": category, "explanation": None}

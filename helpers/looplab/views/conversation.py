@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import Any
 
@@ -29,11 +29,15 @@ class Block:
 
 @dataclass(frozen=True)
 class Row:
-    index: int
+    index: int  # -1 for a message that is drawn alone
     role: str
     blocks: list[Block]
     findings: list[Finding]
     is_new: bool
+
+    @property
+    def number(self) -> str:
+        return f"[{self.index}] " if self.index >= 0 else ""
 
     @property
     def is_marked(self) -> bool:
@@ -43,8 +47,9 @@ class Row:
 def show(messages: Any, *, new_from: int | None = None) -> View:
     """Draw a messages list, a request or one reply. Messages from `new_from` on are highlighted."""
     data = plain(messages)
-    if isinstance(data, dict) and "role" in data:
-        data = [{"role": data["role"], "content": data.get("content")}]
+    if isinstance(data, dict) and "role" in data:  # no history, so no index and no rules
+        row = replace(_rows([data], defaultdict(list), None)[0], index=-1)
+        return render("conversation", _as_text([row], []), runs=[(False, [row])], other=[])
     if not isinstance(data, list | dict):
         raise TypeError(f"show() takes a list of messages, not {type(messages).__name__}.")
     findings: dict[Place | None, list[Finding]] = defaultdict(list)
@@ -138,7 +143,7 @@ def _as_text(rows: list[Row], other: list[Finding]) -> str:
 
     lines = marks(other)
     for row in rows:
-        lines += [f"[{row.index}] {row.role}", *marks(row.findings)]
+        lines += [f"{row.number}{row.role}", *marks(row.findings)]
         for block in row.blocks:
             label = f"{block.kind} is_error" if block.is_error else block.kind
             pairing = f" ({block.pairing})" if block.pairing else ""

@@ -57,3 +57,7 @@ def render(template: str, text: str = "", /, **values: Any) -> View:
 
 def notice(title: str, text: str, tone: Literal["good", "bad", "plain"] = "plain") -> View:
     return render("notice", f"{title} {text}", title=title, text=text, tone=tone)
+
+
+def stack(*views: View) -> View:
+    return View("".join(view.html for view in views), "\n\n".join(view.text for view in views))

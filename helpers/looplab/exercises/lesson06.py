@@ -1,0 +1,65 @@
+from copy import deepcopy
+
+from looplab.exercises.loops import A100, HAPPY_PATH, should_return
+from looplab.exercises.trial import Trial, scenarios
+from looplab.rules import Json, plain
+from looplab.rules.turns import blocks_of
+
+should_return("mend_turns", HAPPY_PATH)
+should_return("mend_results", HAPPY_PATH)
+
+THOUGHT = {"type": "thinking", "thinking": "", "signature": "EqQBCkgIBx"}
+
+
+def history(*, thinks: bool, as_blocks: bool = False) -> list[Json]:
+    """Three questions, at indices 0, 2 and 6, in twelve messages."""
+    messages: list[Json] = []
+    for question, lookups in (("When are you open?", 0), ("Where is A100?", 1), ("Refund it.", 2)):
+        messages.append({"role": "user", "content": blocks_of(question) if as_blocks else question})
+        for _ in range(lookups):
+            call_id = f"toolu_{len(messages):02}"
+            result = {"type": "tool_result", "tool_use_id": call_id, "content": "shipped"}
+            made = [*[THOUGHT] * thinks, {**A100, "id": call_id}]
+            messages.append({"role": "assistant", "content": made})
+            messages.append({"role": "user", "content": [result]})
+        answer = [*[THOUGHT] * thinks, {"type": "text", "text": "Done."}]
+        messages.append({"role": "assistant", "content": answer if lookups else "From 9 to 6."})
+    return deepcopy(messages)
+
+
+@scenarios(
+    "trim",
+    {
+        "The cut falls on a result": (history(thinks=False), 8, 6),
+        "The cut falls on a question": (history(thinks=False), 10, 2),
+        "The cut falls on an assistant turn": (history(thinks=False), 11, 2),
+        "Everything fits": (history(thinks=False), 20, 0),
+        "Thinking blocks": (history(thinks=True), 10, 2),
+        "Questions written as text blocks": (history(thinks=False, as_blocks=True), 8, 6),
+        "Even the last question does not fit": (history(thinks=False), 3, 6),
+    },
+)
+def _(t: Trial, original: list[Json], keep: int, start: int) -> None:
+    messages = deepcopy(original)
+    t.conversation = original
+    trimmed = t.call(messages, keep)
+    t.is_a(trimmed, list)
+    t.expect(
+        messages == original,
+        "Your code changed the caller's history. Build a new list, with a new dict for each "
+        "message that you change.",
+    )
+    t.valid(trimmed := plain(trimmed))
+    t.expect(
+        len(trimmed) == len(original) - start,
+        f"Of {len(original)} messages with `keep={keep}`, the last {len(original) - start} should "
+        f"stay, from the question at index {start}. Yours has {len(trimmed)}.",
+    )
+    for got, was in zip(trimmed, original[start:], strict=True):
+        blocks = blocks_of(got["content"])
+        t.expect(
+            THOUGHT not in blocks,
+            "A thinking block is still there. It is bound to the messages that you cut, so drop it.",
+        )
+        expected = [block for block in blocks_of(was["content"]) if block != THOUGHT]
+        t.equal((got["role"], blocks), (was["role"], expected), "A message that you kept")

@@ -1,0 +1,197 @@
+"""Scenarios that every exercise of the form `loop(client, request, run_tool)` can share."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from itertools import pairwise
+from typing import Any
+
+from looplab import shop
+from looplab.exercises.trial import Tools, Trial, ordinal, request, scenarios, shown
+from looplab.rules import Json, plain
+from looplab.rules.exchange import Exchange
+from looplab.rules.turns import blocks_of
+from looplab.simulator import call, reply, thinking
+from looplab.text import plural
+
+A100, A101 = call("get_order", order_id="A100"), call("get_order", order_id="A101")
+ARCHIVED, EMMA = call("get_order", order_id="A105"), call("check_stock", title="Emma")
+ASK = reply("tool_use", "Let me look that up.", A100)
+DONE = reply("end_turn", "Order A100 has shipped.")
+
+HAPPY_PATH = {
+    "One order": [ASK, DONE],
+    "No tool needed": [reply("end_turn", "We open at 9.")],
+    "Two orders at once": [reply("tool_use", A100, A101), reply("end_turn", "Both are on time.")],
+    "One call after another": [ASK, reply("tool_use", EMMA), reply("end_turn", "We have 3.")],
+    "Thinking, and text in two blocks": [
+        reply("tool_use", thinking(), "Let me see.", A100),
+        reply("end_turn", thinking(), "It has shipped, ", "and is due on Monday.\n"),
+    ],
+}
+
+
+def should_return(exercise: str, scripts: dict[str, list[Json]]) -> None:
+    """Scenarios in which the loop returns the last reply's text."""
+    scenarios(exercise, {name: (script,) for name, script in scripts.items()})(returns_text)
+
+
+def should_raise(exercise: str, scripts: dict[str, list[Json]]) -> None:
+    """Scenarios in which the loop raises a RuntimeError that names the last stop reason."""
+    scenarios(exercise, {name: (script,) for name, script in scripts.items()})(names_reason)
+
+
+def returns_text(t: Trial, script: list[Json], **options: Any) -> None:
+    run = Run(t, script, **options)
+    text = t.call(*run.arguments, **run.keywords)
+    run.verify()
+    t.is_a(text, str)
+    expected = "".join(b["text"] for b in script[-1]["content"] if b["type"] == "text")
+    advice = "Join all the text blocks of the last reply, and change nothing in them."
+    t.equal(text, expected, "The text returned", advice)
+
+
+def names_reason(t: Trial, script: list[Json]) -> None:
+    reason = script[-1]["stop_reason"]
+    error = raises_runtime_error(t, script, f"The last reply stopped on `{reason}`")
+    t.expect(
+        str(reason) in str(error),
+        f"Your error says {shown(str(error))}. Put the stop reason, `{reason}`, in its message.",
+    )
+
+
+def raises_runtime_error(t: Trial, script: list[Json], why: str, **options: Any) -> Exception:
+    run = Run(t, script, **options)
+    error = t.raises(RuntimeError, why, *run.arguments, **run.keywords)
+    run.verify()
+    return error
+
+
+class Run:
+    """A loop's run on a script, and the checks on what it sent."""
+
+    def __init__(
+        self,
+        t: Trial,
+        script: list[Json],
+        run_tool: Callable[[str, Json], str] = shop.run_tool,
+        earlier: tuple[Json, ...] = (),
+        **keywords: Any,
+    ) -> None:
+        self.t, self.script, self.run_tool, self.keywords = t, script, run_tool, keywords
+        self.tools = Tools(run_tool)
+        self.request = request(system="You work at a bookshop.", stop_sequences=["###"])
+        self.request["messages"][:0] = deepcopy(earlier)
+        self.original = deepcopy(self.request)
+        self.arguments = (t.simulator(script).client, self.request, self.tools)
+
+    def verify(self) -> None:
+        t, exchanges = self.t, self.t.exchanges
+        t.expect(
+            exchanges, "Your code sent no request. Send it with the `client` that you are given."
+        )
+        self._verify_arguments(exchanges)
+        for number, (before, after) in enumerate(pairwise(exchanges), 2):
+            t.conversation = after.request
+            self._verify_growth(before, after, f"Your {ordinal(number)} request")
+        t.conversation = None
+        t.expect(
+            len(exchanges) == len(self.script),
+            f"The {ordinal(len(exchanges))} reply was `{exchanges[-1].ending}`, so the model had "
+            "not finished, but your code stopped there. Answer its calls and ask again.",
+        )
+        self._verify_tools_run(exchanges)
+        t.expect(
+            plain(self.request) == self.original,
+            "Your code changed the caller's `request`. Append to a copy of its messages: "
+            '`list(request["messages"])`.',
+        )
+
+    def _verify_arguments(self, exchanges: list[Exchange]) -> None:
+        for number, exchange in enumerate(exchanges, 1):
+            for key, value in self.original.items():
+                self.t.expect(
+                    (key == "messages" and number > 1) or exchange.request.get(key) == value,
+                    f"Your {ordinal(number)} request did not send the `{key}` from `request`. "
+                    "Pass on every argument that you were given, each time.",
+                )
+
+    def _verify_growth(self, before: Exchange, after: Exchange, which: str) -> None:
+        t, kept = self.t, len(before.messages)
+        added = after.messages[kept:]
+        t.expect(
+            after.messages[:kept] == before.messages,
+            f"{which} lost or changed earlier messages. Send the whole history each time.",
+        )
+        t.expect(added, f"{which} was the same as the one before. Send the history that you grew.")
+        roles = [message["role"] for message in added]
+        t.expect(
+            roles == ["assistant", "user"],
+            f"{which} added {plural(len(added), 'turn')} ({', '.join(roles)}). Add two for each "
+            "reply: the reply as the assistant, then one user turn with all the results.",
+        )
+        content, echoed = before.answer["content"], blocks_of(added[0]["content"])
+        t.expect(
+            list(map(_essence, echoed)) == list(map(_essence, content)),
+            f"The reply held {_kinds(content)}, and the assistant turn in {which.lower()} held "
+            f"{_kinds(echoed)}. Append all of `reply.content`, unchanged.",
+        )
+        verify_results(t, content, blocks_of(added[1]["content"]), self.run_tool)
+
+    def _verify_tools_run(self, exchanges: list[Exchange]) -> None:
+        def asked_in(some: list[Exchange]) -> list[str]:
+            blocks = [b for exchange in some for b in exchange.answer.get("content", ())]
+            return sorted(repr((b["name"], b["input"])) for b in blocks if b["type"] == "tool_use")
+
+        ran, due = sorted(map(repr, self.tools.calls)), asked_in(exchanges[:-1])
+        self.t.expect(
+            ran == due or ran != asked_in(exchanges),
+            f"Your code ran a call from the last reply, which stopped on `{exchanges[-1].ending}`. "
+            "Its result is never sent, and a tool may move money. Decide before you run anything.",
+        )
+        self.t.expect(
+            ran == due,
+            f"There were {plural(len(due), 'call')} to run, and your code used `run_tool` "
+            f"{plural(len(ran), 'time')}. Run each call once, with the `run_tool` that you are given.",
+        )
+
+
+def verify_results(
+    t: Trial, content: list[Json], blocks: list[Json], run_tool: Callable[[str, Json], str]
+) -> None:
+    """Expect one right result for each call in `content`, in call order."""
+    calls = [block for block in content if block["type"] == "tool_use"]
+    results = [block for block in blocks if block.get("type") == "tool_result"]
+    t.expect(
+        len(results) == len(calls),
+        f"The model asked for {plural(len(calls), 'tool call')}, and your code gave "
+        f"{plural(len(results), '`tool_result` block')}. Give one for every `tool_use` block.",
+    )
+    ids = [result.get("tool_use_id") for result in results]
+    advice = "Give each result its own call's `id`, in call order."
+    t.equal(ids, [made["id"] for made in calls], "The results' `tool_use_id`s", advice)
+    for made, result in zip(calls, results, strict=True):
+        text = "".join(b.get("text", "") for b in blocks_of(result.get("content") or ""))
+        try:
+            expected = run_tool(made["name"], made["input"])
+        except Exception:
+            t.expect(
+                result.get("is_error") is True,
+                f"The tool raised for `{made['id']}`, and its result is not marked as an error. "
+                'Add `"is_error": True`.',
+            )
+            t.expect(text.strip(), f"The error result for `{made['id']}` has an empty message.")
+        else:
+            t.expect(
+                not result.get("is_error"),
+                f"The call `{made['id']}` worked, but its result is marked `is_error`: {shown(text)}.",
+            )
+            advice = "Send the string that `run_tool` returned for that call, as it is."
+            t.equal(text, expected, f"The content of the result for `{made['id']}`", advice)
+
+
+def _essence(block: Json) -> list[object]:
+    return [block.get(key) for key in ("type", "text", "id", "name", "input", "signature")]
+
+
+def _kinds(blocks: list[Json]) -> str:
+    return f"`[{', '.join(block['type'] for block in blocks)}]`"

@@ -1,0 +1,82 @@
+"""Progress at a glance: one learner's, or a room's."""
+
+from collections import Counter
+from collections.abc import Mapping
+
+from looplab import progress
+from looplab.course import EXERCISES, LESSONS, Exercise
+from looplab.progress import Progress
+from looplab.questions import Question
+from looplab.text import clip, one_line, plural
+from looplab.views.figures import table
+from looplab.views.render import View, notice, stack
+
+MOST_LISTED = 8
+
+
+def status() -> View:
+    """What the learner at this notebook has done, and what comes next."""
+    return learner_view(progress.own())
+
+
+def learner_view(done: Progress) -> View:
+    passed, answers = done.passed(), done.last_answers()
+    rows = [
+        {
+            "lesson": f"{number} {lesson.title}",
+            "passed": f"{sum(e.id in passed for e in lesson.exercises)} of {len(lesson.exercises)}",
+            "to do": ", ".join(e.id for e in lesson.exercises if e.id not in passed) or "done",
+        }
+        for number, lesson in LESSONS.items()
+    ]
+    following = _next_exercise(done)
+    summary = f"{len(passed & EXERCISES.keys())} of {len(EXERCISES)} exercises passed."
+    if answers:
+        summary += f" Questions: {sum(answers.values())} of {len(answers)} right at the last try."
+    if done.skipped:
+        summary += f" {plural(done.skipped, 'unreadable line')} skipped."
+    where = f"{LESSONS[following.lesson].name}, {following.id}" if following else "A_exam_practice"
+    return stack(notice(f"Next: {where}.", summary), table(rows))
+
+
+def room_view(room: Mapping[str, Progress], questions: Mapping[str, Question]) -> View:
+    """Who is where, and what most people got wrong. Each person counts once for each mistake."""
+    people, scenarios, options = [], Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+    for name, done in room.items():
+        checks = [e for e in done.entries if e.kind == "check" and e.id in EXERCISES]
+        where = f"{EXERCISES[checks[-1].id].lesson} {checks[-1].id}" if checks else "not started"
+        tries = sum(e.id == checks[-1].id and not e.passed for e in checks)
+        state = "" if not checks else "passed" if checks[-1].passed else f"failed {tries}x"
+        passed = len(done.passed() & EXERCISES.keys())
+        people.append({"file": one_line(name), "passed": passed, "last check": where, "": state})
+        scenarios.update({(e.id, e.missed[0]): 1 for e in checks if e.missed})
+        answers = [e for e in done.entries if e.kind == "answer" and e.id in questions]
+        options.update({(e.id, key): 1 for e in answers for key in e.missed})
+
+    def wording(question: str, key: str) -> str:
+        return next((o.text for o in questions[question].options if o.key == key), key)
+
+    stuck = [
+        {"people": count, "exercise": exercise, "first scenario failed": _short(name)}
+        for (exercise, name), count in scenarios.most_common(MOST_LISTED)
+    ]
+    misled = [
+        {"people": count, "question": _short(id), "wrong option": _short(wording(id, key))}
+        for (id, key), count in options.most_common(MOST_LISTED)
+    ]
+    return stack(*(table(rows) for rows in (people, stuck, misled) if rows))
+
+
+def _next_exercise(done: Progress) -> Exercise | None:
+    """The first one not passed, from the lesson last worked on: a route may skip lessons."""
+    passed = done.passed()
+    tried = [
+        EXERCISES[e.id].lesson for e in done.entries if e.kind == "check" and e.id in EXERCISES
+    ]
+    left = [exercise for exercise in EXERCISES.values() if exercise.id not in passed]
+    ahead = [exercise for exercise in left if tried and exercise.lesson >= tried[-1]]
+    return next(iter(ahead + left), None)
+
+
+def _short(text: str) -> str:
+    return one_line(clip(text, 120))
