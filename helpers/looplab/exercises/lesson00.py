@@ -5,6 +5,6 @@ from looplab.exercises.trial import Trial, scenarios
 def _(t: Trial, text: str) -> None:
     turn = t.call(text)
     t.is_a(turn, dict)
-    t.equal(sorted(turn), ["content", "role"], "The keys")
+    t.equal(sorted(turn), ["content", "role"], "The list of keys")
     t.equal(turn["role"], "user", "The role")
     t.equal(turn["content"], text, "The content", "Use the argument `text`.")

@@ -1,6 +1,6 @@
 from copy import deepcopy
 
-from looplab.exercises.trial import Trial, message, scenarios
+from looplab.exercises.trial import Trial, message, scenarios, shown
 from looplab.rules import Json, plain
 from looplab.rules.turns import blocks_of
 from looplab.simulator import reply, thinking
@@ -12,6 +12,7 @@ from looplab.simulator import reply, thinking
         "One text block": (["We open at 9."], "We open at 9."),
         "Thinking comes first": ([thinking(), "Try Emma."], "Try Emma."),
         "Two text blocks": (["We open ", "at 9.\n"], "We open at 9.\n"),
+        "Another kind of block": ([{"type": "redacted_thinking", "data": "Emw"}, "Yes."], "Yes."),
         "No blocks at all": ([], ""),
     },
 )
@@ -40,12 +41,25 @@ def _(t: Trial, earlier: list[Json], content: list[str | Json]) -> None:
     grown = t.call(messages, given, "Why that one?")
     t.is_a(grown, list)
     t.expect(plain(messages) == before, "Your code changed `messages`. Build a new list instead.")
+    t.expect(
+        plain(grown[: len(before)]) == before,
+        "The new list should start with the turns of `messages`, each as an item of its own.",
+    )
+    for turn in grown[len(before) :]:
+        t.expect(
+            isinstance(turn, dict) and turn.keys() == {"role", "content"},
+            f"A turn is a dict with only a `role` and a `content`. You added {shown(turn)}.",
+        )
+        t.expect(
+            isinstance(turn["content"], str | list | tuple),
+            "A turn's content is a string or a list of blocks, such as `reply.content`. "
+            f"Yours is a `{type(turn['content']).__name__}`.",
+        )
     t.valid(grown := plain(grown))
-    t.expect(grown[: len(before)] == before, "The new list should start with all of `messages`.")
     added = grown[len(before) :]
-    t.equal([turn["role"] for turn in added], ["assistant", "user"], "The roles of the added turns")
+    t.equal([turn["role"] for turn in added], ["assistant", "user"], "The list of added roles")
     kinds = [block["type"] for block in blocks_of(added[0]["content"])]
     advice = "Send back all of `reply.content`, not only its text."
-    t.equal(kinds, [block.type for block in given.content], "The assistant turn's blocks", advice)
+    t.equal(kinds, [block.type for block in given.content], "The assistant turn's content", advice)
     t.equal(blocks_of(added[0]["content"])[-1]["text"], "Try Emma.", "The reply's text", advice)
     t.equal(blocks_of(added[1]["content"])[0]["text"], "Why that one?", "The last turn's content")

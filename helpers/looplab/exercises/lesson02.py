@@ -1,7 +1,7 @@
 import json
 
-from looplab.exercises.loops import A100
-from looplab.exercises.trial import Mistake, Trial, message, scenarios, shown
+from looplab.exercises.loops import A100, text_in
+from looplab.exercises.trial import Mistake, Trial, describe, message, scenarios, shown
 from looplab.rules import Json
 from looplab.simulator import reply
 
@@ -17,12 +17,16 @@ def _(t: Trial, call_id: str, output: str) -> None:
     result = t.call(message(reply("tool_use", {**A100, "id": call_id})).content[0], output)
     t.is_a(result, dict)
     t.expect("role" not in result, "Return only the block. The caller puts it in a user turn.")
-    t.equal(result.get("type"), "tool_result", "The block's `type`")
-    t.equal(result.get("tool_use_id"), call_id, "Its `tool_use_id`", "Take it from the call.")
-    t.equal(result.get("content"), output, "Its `content`", "`output` is already a string.")
+    for key in ("type", "tool_use_id", "content"):
+        t.expect(
+            key in result, f"The block needs the key `{key}`. Yours has {shown(list(result))}."
+        )
+    t.equal(result["type"], "tool_result", "The block's `type`")
+    t.equal(result["tool_use_id"], call_id, "Its `tool_use_id`", "Use the call's `id`.")
+    t.equal(text_in(t, result), output, "Its `content`", "Use `output` as it is.")
     t.expect(not result.get("is_error"), "This call worked, so do not mark it as an error.")
     extra = sorted(result.keys() - {"type", "tool_use_id", "content", "is_error"})
-    t.expect(not extra, f"The API would reject the extra keys {shown(extra)}.")
+    t.expect(not extra, f"The API takes no other keys. Leave out {shown(extra)}.")
 
 
 FUNCTIONS = {
@@ -41,10 +45,15 @@ FUNCTIONS = {
     },
 )
 def _(t: Trial, name: str, arguments: Json) -> None:
-    output = t.call(dict(FUNCTIONS), name, dict(arguments))
+    if error := t.attempt(dict(FUNCTIONS), name, dict(arguments)):
+        raise Mistake(
+            f"The check passed its own `functions`, with the name `{name}` and the arguments "
+            f"{shown(arguments)}. Your code raised {describe(error)}"
+        )
+    output = t.returned
     t.is_a(output, str, "A result's content must be text, so your function should return")
     try:
-        value = json.loads(output)
+        value = json.loads(str(output))
     except ValueError:
         raise Mistake(f"{shown(output)} is not JSON. `str()` writes Python instead.") from None
     expected = FUNCTIONS[name](**arguments)  # type: ignore[operator]

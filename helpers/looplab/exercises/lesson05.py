@@ -1,6 +1,8 @@
+from typing import Any
+
 from looplab import shop
-from looplab.exercises.loops import A100, verify_results
-from looplab.exercises.trial import Tools, Trial, message, scenarios, shown
+from looplab.exercises.loops import A100, let_through, verify_results
+from looplab.exercises.trial import Mistake, Tools, Trial, describe, message, scenarios, shown
 from looplab.rules import Json, plain
 from looplab.simulator import reply
 
@@ -21,10 +23,17 @@ def _(t: Trial, error: Exception | None) -> None:
         return shop.run_tool(name, input)
 
     given, tools = message(reply("tool_use", A100)), Tools(run_tool)
-    result = t.call(given.content[0], tools)
+    if raised := t.attempt(given.content[0], tools):
+        raise (
+            let_through(raised)
+            if raised is error
+            else Mistake(f"Your code raised {describe(raised)}")
+        )
+    result: Any = t.returned
     t.is_a(result, dict)
-    t.valid([asked := plain(given.to_param()), {"role": "user", "content": [result]}])
+    asked = plain(given.to_param())
     verify_results(t, asked["content"], [result], run_tool)
+    t.valid([asked, {"role": "user", "content": [result]}])
     t.equal(len(tools.calls), 1, "The number of times that the tool ran")
     t.expect(
         str(error or "") in str(result["content"]),
@@ -49,28 +58,51 @@ class SlowService(shop.ServiceDown):
 def _(t: Trial, error: Exception, category: str) -> None:
     failure = t.call(error)
     t.is_a(failure, dict)
-    t.equal(sorted(failure), ["errorCategory", "isRetryable", "message"], "The keys")
+    t.equal(sorted(failure), ["errorCategory", "isRetryable", "message"], "The list of keys")
     t.equal(failure["errorCategory"], category, f"The category of a `{type(error).__name__}`")
     advice = "It is true only when the same call, unchanged, may work next time."
     t.equal(failure["isRetryable"], category == "transient", "`isRetryable`", advice)
-    t.equal(failure["message"], str(error), "The message")
+    t.equal(failure["message"], str(error), "The message", "Use `str(error)`.")
+
+
+FAILURES = {
+    "A105": shop.ServiceDown("The order archive did not answer."),
+    "A999": shop.BadInput("There is no order A999."),
+    "B200": shop.NotAllowed("That order belongs to another shop."),
+}
 
 
 @scenarios(
     "get_orders",
     {
-        "The middle one fails": (["A100", "A105", "A101"], ["A105"]),
-        "All are found": (["A101", "A100"], []),
-        "All fail, in different ways": (["A999", "A105"], ["A999", "A105"]),
-        "Nothing to look up": ([], []),
+        "The middle one fails": (["A100", "A105", "A101"],),
+        "All are found": (["A101", "A100"],),
+        "All fail, in different ways": (["A999", "A105", "B200"],),
+        "Nothing to look up": ([],),
     },
 )
-def _(t: Trial, order_ids: list[str], failing: list[str]) -> None:
-    messages = {"A105": "The order archive did not answer.", "A999": "There is no order A999."}
-    report = t.call(list(order_ids), shop.get_order)
+def _(t: Trial, order_ids: list[str]) -> None:
+    asked = []
+
+    def get_order(order_id: str) -> object:
+        asked.append(order_id)
+        if order_id in FAILURES:
+            raise FAILURES[order_id].with_traceback(None)
+        return shop.get_order(order_id)
+
+    if error := t.attempt(list(order_ids), get_order):
+        advice = " Catch every `shop.ShopError`." if error in FAILURES.values() else ""
+        raise Mistake(f"Your code raised {describe(error)}{advice}")
+    report: Any = t.returned
     t.is_a(report, dict)
-    t.equal(sorted(report), ["failed", "found"], "The keys", "Give both, even when one is empty.")
-    found = [shop.get_order(order_id) for order_id in order_ids if order_id not in failing]
-    t.equal(report["found"], found, "`found`", "One failure should not cost the other orders.")
-    failed = {order_id: messages[order_id] for order_id in failing}
-    t.equal(report["failed"], failed, "`failed`", "Say which could not be looked up, and why.")
+    t.equal(sorted(report), ["failed", "found"], "The list of keys", "Give both, even if empty.")
+    advice = "Look up each id once with the `get_order` that you are given, even after a failure."
+    t.equal(sorted(asked), sorted(order_ids), "The list of ids looked up", advice)
+    found = [order_id for order_id in order_ids if order_id not in FAILURES]
+    t.expect(
+        report["found"] == [shop.get_order(order_id) for order_id in found],
+        f"`found` should list what `get_order` returned for {shown(found)}, in that order. "
+        f"It was {shown(report['found'])}.",
+    )
+    failed = {order_id: str(FAILURES[order_id]) for order_id in order_ids if order_id in FAILURES}
+    t.equal(report["failed"], failed, "`failed`", "Map each id that failed to `str(error)`.")

@@ -27,6 +27,11 @@ def history(*, thinks: bool, as_blocks: bool = False) -> list[Json]:
     return deepcopy(messages)
 
 
+REPEATED, ANNOTATED = history(thinks=False), history(thinks=False)
+REPEATED[6] = dict(REPEATED[2])
+ANNOTATED[4]["content"].append({"type": "text", "text": "Be brief."})
+
+
 @scenarios(
     "trim",
     {
@@ -35,6 +40,9 @@ def history(*, thinks: bool, as_blocks: bool = False) -> list[Json]:
         "The cut falls on an assistant turn": (history(thinks=False), 11, 2),
         "Everything fits": (history(thinks=False), 20, 0),
         "Thinking blocks": (history(thinks=True), 10, 2),
+        "Everything fits, with thinking": (history(thinks=True), 20, 0),
+        "The same question twice": (REPEATED, 8, 6),
+        "A result with text after it": (ANNOTATED, 8, 6),
         "Questions written as text blocks": (history(thinks=False, as_blocks=True), 8, 6),
         "Even the last question does not fit": (history(thinks=False), 3, 6),
     },
@@ -49,17 +57,24 @@ def _(t: Trial, original: list[Json], keep: int, start: int) -> None:
         "Your code changed the caller's history. Build a new list, with a new dict for each "
         "message that you change.",
     )
-    t.valid(trimmed := plain(trimmed))
+    t.conversation = trimmed = plain(trimmed)
+    t.expect(
+        not any(b["type"] == "tool_result" for m in trimmed[:1] for b in blocks_of(m["content"])),
+        "Your history starts with a result whose call was cut away, so the API would reject it. "
+        "Start at a question: a user turn that holds no `tool_result` block.",
+    )
     t.expect(
         len(trimmed) == len(original) - start,
         f"Of {len(original)} messages with `keep={keep}`, the last {len(original) - start} should "
         f"stay, from the question at index {start}. Yours has {len(trimmed)}.",
     )
-    for got, was in zip(trimmed, original[start:], strict=True):
+    for index, (got, was) in enumerate(zip(trimmed, original[start:], strict=True)):
         blocks = blocks_of(got["content"])
         t.expect(
             THOUGHT not in blocks,
-            "A thinking block is still there. It is bound to the messages that you cut, so drop it.",
+            "A thinking block is still there. Drop every one, however much you cut.",
         )
         expected = [block for block in blocks_of(was["content"]) if block != THOUGHT]
-        t.equal((got["role"], blocks), (was["role"], expected), "A message that you kept")
+        advice = "Drop thinking blocks, and change nothing else."
+        t.equal((got["role"], blocks), (was["role"], expected), f"Your message {index}", advice)
+    t.valid(trimmed)

@@ -44,8 +44,9 @@ should_return(
 
 @scenario("mend_none", "The turns run out")
 def _(t: Trial) -> None:
-    run = Run(t, [ASK] * 3)
-    t.raises(RuntimeError, "All 3 replies asked for tools", *run.arguments, max_turns=3)
+    Run(t, [ASK] * 3, max_turns=3).raises(
+        RuntimeError, "With `max_turns=3`, no reply was an answer"
+    )
     t.equal(len(t.exchanges), 3, "The number of requests with `max_turns=3`")
 
 
@@ -54,6 +55,7 @@ should_raise(
     {
         "A paused turn": [reply("pause_turn", "Searching.")],
         "The context window is full": [reply("model_context_window_exceeded", "The order")],
+        "A stop reason of None": [reply(None, "The order")],
         "A call that missed its schema": [reply("schema_enforcement_failed", REFUND)],
     },
 )
@@ -83,6 +85,7 @@ def _(t: Trial) -> None:
     returns_text(t, [reply("tool_use", *calls), DONE], run_tool=awkward_tool)
 
 
+@scenario("mend_none", "The answer comes on the last turn allowed")
 @scenario("safe_loop", "The answer comes on the last turn allowed")
 def _(t: Trial) -> None:
     earlier = ({"role": "user", "content": "Hello."}, {"role": "assistant", "content": "Hello."})
@@ -97,7 +100,11 @@ def _(t: Trial) -> None:
             "With `max_turns=2`, the second reply still asked for tools",
             {"max_turns": 2},
         ),
-        "The default of ten turns": ([ASK] * 10, "The tenth reply still asked for tools", {}),
+        "The default of ten turns": (
+            [ASK] * 10,
+            "`max_turns` is 10 by default, and the tenth reply still asked for tools",
+            {},
+        ),
         "tool_use with no call": (
             [reply("tool_use", "Let me look.")],
             "The reply was `tool_use` and held no call",
@@ -112,6 +119,5 @@ def _(t: Trial, script: list[Json], why: str, options: Json) -> None:
 @scenarios("safe_loop", {"The API is overloaded": ([ASK], 529), "The API says 400": ([], 400)})
 def _(t: Trial, before: list[Json], status: int) -> None:
     run = Run(t, [*before, http_error(status)])
-    why = f"The API answered {status}, and its errors pass through"
-    t.raises(APIStatusError, why, *run.arguments)
+    run.raises(APIStatusError, f"The API answered {status}, and its errors must pass through")
     run.verify()

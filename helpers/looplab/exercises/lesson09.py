@@ -16,7 +16,7 @@ def _(t: Trial, changes: Json) -> None:
     given = request(**changes)
     before, copy = deepcopy(given), t.call(given)
     t.is_a(copy, dict)
-    t.equal(sorted(copy), sorted(before), "The copy's keys")
+    t.equal(sorted(copy), sorted(before), "The copy's list of keys")
     t.equal(copy, before, "The copy")
     copy["max_tokens"] = 1
     t.expect(given == before, "Setting a key on the copy changed `request`: they are one dict.")

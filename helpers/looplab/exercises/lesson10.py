@@ -31,7 +31,14 @@ USUAL = {"end_turn": 88, "max_tokens": 10, "refusal": 2}
 )
 def _(t: Trial, today: dict[str, int], expected: str | None) -> None:
     what = f"With `usual` at {shown(USUAL)} and `today` at {shown(today)}, the answer"
-    t.equal(t.call(dict(USUAL), dict(today)), expected, what)
+    rates = ", ".join(
+        f"`{reason}` from {USUAL.get(reason, 0) / sum(USUAL.values()):.0%} "
+        f"to {today.get(reason, 0) / sum(today.values()):.0%}"
+        for reason in USUAL | today
+        if reason != "end_turn"
+    )
+    advice = f"Apart from `end_turn`, the rates went: {rates}."
+    t.equal(t.call(dict(USUAL), dict(today)), expected, what, advice)
 
 
 THRESHOLDS = {"refusal": 0.05, "max_tokens": 0.25}
@@ -55,7 +62,9 @@ def _(t: Trial, counts: dict[str, int], expected: list[str]) -> None:
     what = (
         f"For {shown(counts)}, with thresholds {shown(THRESHOLDS)} and `min_replies=20`, the list"
     )
-    t.equal(t.call(dict(counts), dict(THRESHOLDS), 20), expected, what)
+    raised = t.call(dict(counts), dict(THRESHOLDS), 20)
+    advice = "Is a `return` missing? `.sort()` gives `None` too." if raised is None else ""
+    t.equal(raised, expected, what, advice)
 
 
 @scenarios(
@@ -64,6 +73,7 @@ def _(t: Trial, counts: dict[str, int], expected: list[str]) -> None:
         "A cut-off reply": ("max_tokens",),
         "A finished reply": ("end_turn",),
         "A call": ("tool_use",),
+        "A stop sequence": ("stop_sequence",),
         "A stop reason from the future": ("budget_exhausted",),
     },
 )
@@ -72,9 +82,12 @@ def _(t: Trial, reason: str) -> None:
     log.addHandler(handler)
     given = message(reply(reason, "4242 is your card's number."))
     t.call(log, given)
-    levels = [record.levelname for record in handler.buffer]
-    t.equal(
-        levels, [] if reason == "end_turn" else ["WARNING"], f"For `{reason}`, the lines on `log`"
+    calls = [f"`log.{record.levelname.lower()}`" for record in handler.buffer]
+    due = "log nothing" if reason == "end_turn" else "call `log.warning` once"
+    did = f"called {', then '.join(calls[:3])}" if calls else "wrote nothing to `log`"
+    t.expect(
+        calls == ([] if reason == "end_turn" else ["`log.warning`"]),
+        f"For `{reason}`, your code should {due}. It {did}.",
     )
     for record in handler.buffer:
         try:
@@ -83,4 +96,7 @@ def _(t: Trial, reason: str) -> None:
             raise Mistake("Your message needs one `%s` for each value that follows it.") from None
         t.expect("4242" not in line, "The line holds the reply's text, which may be private.")
         t.expect(reason in line, f"The line {shown(line)} does not name the stop reason.")
-        t.expect(str(given._request_id) in line, f"The line {shown(line)} has no request id.")
+        t.expect(
+            str(given._request_id) in line,
+            f"The line {shown(line)} does not hold `reply._request_id`.",
+        )

@@ -63,7 +63,13 @@ def _(t: Trial, cases: list[tuple[Json, str]]) -> None:
     entries: list[Any] = [{"custom_id": name, "params": request()} for name in names]
     verdicts = t.call(iter(list(batches.results(batches.create(requests=entries).id))))
     t.is_a(verdicts, dict)
-    t.equal(sorted(verdicts), names, "The keys", "Use each entry's `custom_id`, in a single pass.")
+    t.equal(
+        sorted(verdicts),
+        names,
+        "The list of keys",
+        "Use each entry's `custom_id`, in a single pass.",
+    )
     for name, (script, expected) in zip(names, cases, strict=True):
         got = script.get("stop_reason") or script.get("unprocessed") or script["error"]["type"]
-        t.equal(verdicts[name], expected, f"The verdict on `{name}`, which got `{got}`,")
+        advice = "That type is in `entry.result.error.error.type`." if "error" in script else ""
+        t.equal(verdicts[name], expected, f"The verdict on `{name}`, which got `{got}`,", advice)

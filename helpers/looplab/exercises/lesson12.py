@@ -7,7 +7,7 @@ from looplab.exercises.loops import DONE
 from looplab.exercises.policies import CUT, ROWS, policy_with, should_follow
 from looplab.exercises.trial import Mistake, Trial, describe, scenario, scenarios, shown
 from looplab.rules import Json
-from looplab.simulator import Stop
+from looplab.simulator import Runaway, Stop
 
 
 def run_tests(t: Trial, fault: str) -> Exception | None:
@@ -20,7 +20,8 @@ def run_tests(t: Trial, fault: str) -> Exception | None:
             with t.guard.paused():
                 return policy_with(fault, client, request, counts)
         except Stop as stop:  # the learner's own script ended, which fails their test
-            raise AssertionError(str(stop)) from None
+            problem = "The policy asked for more replies than your script holds."
+            raise AssertionError(stop if isinstance(stop, Runaway) else problem) from None
 
     error = t.attempt(policy)
     t.expect(calls or error, "Your test never called `policy`. Test the one that is passed in.")
@@ -35,7 +36,10 @@ def passes_right_policy(t: Trial) -> None:
 
 
 def catches(t: Trial, fault: str, where: str) -> None:
-    t.expect(run_tests(t, fault), f"Your tests let this policy through. {where}")
+    error = run_tests(t, fault)
+    if t.returned is False:
+        where = "A test fails by raising, not by returning `False`. Use `assert`."
+    t.expect(error, f"Your tests let this policy through. {where}")
 
 
 for exercise in ("test_empty_stop", "test_policy"):
@@ -50,8 +54,9 @@ scenarios(
         ),
         "A policy that nudges": (
             "nudges_stop_sequence",
-            "It sends a second request after an empty `stop_sequence`.",
+            "It sends a second request after an empty `stop_sequence`. Count the requests.",
         ),
+        "A policy that makes up a text": ("fills_stop_sequence", "Assert on the text too."),
     },
 )(catches)
 

@@ -6,7 +6,16 @@ from itertools import pairwise
 from typing import Any
 
 from looplab import shop
-from looplab.exercises.trial import Tools, Trial, ordinal, request, scenarios, shown
+from looplab.exercises.trial import (
+    Mistake,
+    Tools,
+    Trial,
+    describe,
+    ordinal,
+    request,
+    scenarios,
+    shown,
+)
 from looplab.rules import Json, plain
 from looplab.rules.exchange import Exchange
 from looplab.rules.turns import blocks_of
@@ -42,7 +51,7 @@ def should_raise(exercise: str, scripts: dict[str, list[Json]]) -> None:
 
 def returns_text(t: Trial, script: list[Json], **options: Any) -> None:
     run = Run(t, script, **options)
-    text = t.call(*run.arguments, **run.keywords)
+    text = run.returns()
     run.verify()
     t.is_a(text, str)
     expected = "".join(b["text"] for b in script[-1]["content"] if b["type"] == "text")
@@ -61,7 +70,7 @@ def names_reason(t: Trial, script: list[Json]) -> None:
 
 def raises_runtime_error(t: Trial, script: list[Json], why: str, **options: Any) -> Exception:
     run = Run(t, script, **options)
-    error = t.raises(RuntimeError, why, *run.arguments, **run.keywords)
+    error = run.raises(RuntimeError, why)
     run.verify()
     return error
 
@@ -78,11 +87,49 @@ class Run:
         **keywords: Any,
     ) -> None:
         self.t, self.script, self.run_tool, self.keywords = t, script, run_tool, keywords
-        self.tools = Tools(run_tool)
+        self.tools, self.tool_errors = Tools(self._run_tool), list[Exception]()
         self.request = request(system="You work at a bookshop.", stop_sequences=["###"])
         self.request["messages"][:0] = deepcopy(earlier)
         self.original = deepcopy(self.request)
-        self.arguments = (t.simulator(script).client, self.request, self.tools)
+        self.sim = t.simulator(script)
+        self.arguments = (self.sim.client, self.request, self.tools)
+
+    def returns(self) -> object:
+        """Run the loop, which should return. If it raises, say how far it had got."""
+        t = self.t
+        error = t.attempt(*self.arguments, **self.keywords)
+        if error is None:
+            return t.returned
+        if error in self.tool_errors:
+            raise let_through(error)
+        if not t.exchanges:
+            raise Mistake(f"Your code raised {describe(error)}")
+        cap = f" of {self.keywords['max_turns']} allowed" if self.keywords else ""
+        due = "return its text" if len(t.exchanges) == len(self.script) else "answer and ask again"
+        raise Mistake(
+            f"The {ordinal(len(t.exchanges))} reply{cap} was `{t.exchanges[-1].ending}`, so your "
+            f"code should {due}. It raised {describe(error)}"
+        )
+
+    def raises(self, kind: type[Exception], why: str) -> Exception:
+        """Run the loop, which should raise `kind` at the end of the script because `why`."""
+        try:
+            return self.t.raises(kind, why, *self.arguments, **self.keywords)
+        except Mistake:
+            sent = self.sim.requests
+            if len(sent) <= len(self.script):
+                raise
+            did = "the same request again" if sent[-1] == sent[-2] else "another request"
+            raise Mistake(
+                f"{why}, so your code should raise `{kind.__name__}`. It sent {did}."
+            ) from None
+
+    def _run_tool(self, name: str, input: Json) -> str:
+        try:
+            return self.run_tool(name, input)
+        except Exception as error:
+            self.tool_errors.append(error)
+            raise
 
     def verify(self) -> None:
         t, exchanges = self.t, self.t.exchanges
@@ -111,7 +158,7 @@ class Run:
             for key, value in self.original.items():
                 self.t.expect(
                     (key == "messages" and number > 1) or exchange.request.get(key) == value,
-                    f"Your {ordinal(number)} request did not send the `{key}` from `request`. "
+                    f"Your {ordinal(number)} request did not send `{key}` as it is in `request`. "
                     "Pass on every argument that you were given, each time.",
                 )
 
@@ -122,7 +169,11 @@ class Run:
             after.messages[:kept] == before.messages,
             f"{which} lost or changed earlier messages. Send the whole history each time.",
         )
-        t.expect(added, f"{which} was the same as the one before. Send the history that you grew.")
+        t.expect(
+            added,
+            f"{which} was the same as the one before. Send one request on each pass, with the "
+            "history that you grew.",
+        )
         roles = [message["role"] for message in added]
         t.expect(
             roles == ["assistant", "user"],
@@ -150,9 +201,28 @@ class Run:
         )
         self.t.expect(
             ran == due,
-            f"There were {plural(len(due), 'call')} to run, and your code used `run_tool` "
-            f"{plural(len(ran), 'time')}. Run each call once, with the `run_tool` that you are given.",
+            f"Your code had {plural(len(due), 'call')} to run, and used `run_tool` "
+            f"{plural(len(ran), 'time')}. Run each call once, with its own `name` and `input`, "
+            "through the `run_tool` that you are given.",
         )
+
+
+def let_through(error: Exception) -> Mistake:
+    return Mistake(
+        f"The tool raised {describe(error)} Your code let that through. Catch every `Exception`, "
+        "and answer the call with an error result."
+    )
+
+
+def text_in(t: Trial, result: Json) -> str:
+    """A result's content, which the API takes as a string or as text blocks."""
+    content = result.get("content") or ""
+    t.expect(
+        isinstance(content, str)
+        or (isinstance(content, list) and all(isinstance(block, dict) for block in content)),
+        f"A result's `content` must be text, and yours is {shown(content)}.",
+    )
+    return "".join(block.get("text", "") for block in blocks_of(content))
 
 
 def verify_results(
@@ -168,22 +238,27 @@ def verify_results(
     )
     ids = [result.get("tool_use_id") for result in results]
     advice = "Give each result its own call's `id`, in call order."
-    t.equal(ids, [made["id"] for made in calls], "The results' `tool_use_id`s", advice)
+    t.equal(ids, [made["id"] for made in calls], "The list of `tool_use_id`s", advice)
     for made, result in zip(calls, results, strict=True):
-        text = "".join(b.get("text", "") for b in blocks_of(result.get("content") or ""))
+        text = text_in(t, result)
         try:
             expected = run_tool(made["name"], made["input"])
         except Exception:
             t.expect(
                 result.get("is_error") is True,
                 f"The tool raised for `{made['id']}`, and its result is not marked as an error. "
-                'Add `"is_error": True`.',
+                'That takes `"is_error": True`, spelt just so.',
             )
-            t.expect(text.strip(), f"The error result for `{made['id']}` has an empty message.")
+            t.expect(
+                text.strip(),
+                f"The error result for `{made['id']}` is empty, which the API rejects. "
+                "`str(error)` can be empty, so add the exception's type.",
+            )
         else:
             t.expect(
                 not result.get("is_error"),
-                f"The call `{made['id']}` worked, but its result is marked `is_error`: {shown(text)}.",
+                f"The tool does not raise for `{made['id']}`, but its result is marked "
+                f"`is_error`: {shown(text)}.",
             )
             advice = "Send the string that `run_tool` returned for that call, as it is."
             t.equal(text, expected, f"The content of the result for `{made['id']}`", advice)

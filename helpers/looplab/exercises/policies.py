@@ -8,7 +8,7 @@ from anthropic import Anthropic
 
 from looplab import kit
 from looplab.exercises.loops import A100, DONE
-from looplab.exercises.trial import Trial, ordinal, request, scenarios
+from looplab.exercises.trial import Mistake, Trial, ordinal, request, scenarios
 from looplab.kit.outcomes import Outcome, classify, text_of
 from looplab.rules import Json, plain
 from looplab.rules.turns import blocks_of
@@ -36,10 +36,10 @@ ROWS: dict[str, tuple[list[Json], Json]] = {
     "A stop reason from the future": ([reply("budget_exhausted", "It has")], {}),
 }
 ADVICE = {
-    "max_tokens": "Ask again with the raised limit, and change nothing else.",
+    "max_tokens": "Ask again with four times the limit, and change nothing else.",
     "refusal": "Ask again on `FALLBACK`, and leave the refused reply out.",
     "end_turn": 'Append only the user turn "Please continue."',
-    "pause_turn": "Append all of the reply's content as an assistant turn, and no user turn.",
+    "pause_turn": "Append one assistant turn with all of `reply.content`, and no user turn.",
 }
 
 
@@ -52,13 +52,25 @@ def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
     model_run, metrics = Simulator(script), kit.Metrics()
     expected = kit.run_with_policy(model_run.client, metrics=metrics, **request(**changes))
     given, counts = request(**changes), Counter[str | None]()
-    outcome, text = t.pair(t.call(t.simulator(script).client, given, counts), "(outcome, text)")
+    try:
+        outcome, text = t.pair(t.call(t.simulator(script).client, given, counts), "(outcome, text)")
+    except Mistake:
+        # The rules' advice is for a tool loop. Here the fault is in the recovery just made.
+        if len(t.exchanges) < 2 or "finding" not in t.exchanges[-1].answer:
+            raise
+        reason = t.exchanges[-2].ending
+        raise Mistake(
+            f"After `{reason}`, the API rejected your {ordinal(len(t.exchanges))} request. "
+            + ADVICE.get(reason, "Send the same request again.")
+        ) from None
 
     t.expect(t.exchanges, "Your code sent no request. Use the `client` that you are given.")
     for number, (sent, due) in enumerate(zip(t.exchanges, model_run.exchanges, strict=False), 1):
         after = script[number - 2]["stop_reason"] if number > 1 else None
         which = f"After `{after}`, your {ordinal(number)}" if after else "Your first"
         t.conversation, advice = sent.request, ADVICE.get(str(after), "")
+        if after == "max_tokens" and "max_tokens" in changes:
+            advice = f"Ask for four times the limit, but at most {LIMITS.max_tokens_cap:,}."
         for key in ("model", "max_tokens", "tools"):
             t.equal(sent.request.get(key), due.request[key], f"{which} request's `{key}`", advice)
         t.equal(_outline(sent.messages), _outline(due.messages), f"{which} history", advice)
@@ -68,8 +80,11 @@ def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
         f"`{t.exchanges[-1].ending}`. That reason still had a recovery left.",
     )
     t.equal(outcome, expected.outcome, "The outcome")
-    advice = 'It is the text of each paused reply and then the last, or "" if not `complete`.'
-    t.equal(text, expected.text if outcome == Outcome.complete else "", "The text", advice)
+    if outcome == Outcome.complete:
+        advice = "Join the text of every paused reply and of the last reply, and of no other."
+        t.equal(text, expected.text, "The text", advice)
+    else:
+        t.equal(text, "", "The text", "Only a `complete` outcome comes with text.")
     seen = Counter(step["stop_reason"] for step in script)
     t.equal({r: counts[r] for r in seen}, dict(seen), "`counts`", "Count every reply once.")
     t.expect(
@@ -81,7 +96,7 @@ def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
 def _outline(messages: list[Json]) -> list[str]:
     return [
         f"{message['role']}: "
-        + " + ".join(b.get("text", b["type"]) for b in blocks_of(message["content"]))
+        + " + ".join(str(b.get("text", b["type"])) for b in blocks_of(message["content"]))
         for message in messages
     ]
 
@@ -103,8 +118,11 @@ def policy_with(
             outcome = Outcome.complete
         if fault == "trusts_blank" and reason == "end_turn" and text:
             outcome = Outcome.complete
-        if fault.endswith("stop_sequence") and reason == "stop_sequence" and not text:
-            outcome = Outcome.empty
+        if reason == "stop_sequence" and not text:
+            if fault == "fills_stop_sequence":
+                text = "(No answer.)"
+            elif fault.endswith("stop_sequence") and not tried[reason]:
+                outcome = Outcome.empty
 
         is_last = outcome == Outcome.complete or tried[reason] >= limits.get(reason, 0)
         if reason == "refusal" and fault != "falls_back_to_itself":

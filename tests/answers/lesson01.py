@@ -1,0 +1,102 @@
+from copy import deepcopy
+
+from answers import right, wrong
+from answers.common import assistant, text_of, user
+
+
+@right("text_of")
+def accumulates(reply):
+    text = ""
+    for block in reply.content:
+        if block.type == "text":
+            text += block.text
+    return text
+
+
+@right("text_of")
+def from_dicts(reply):
+    return "".join(block.get("text", "") for block in reply.to_dict()["content"])
+
+
+@wrong("text_of", "Thinking comes first", "no attribute 'text'")
+def first_block(reply):
+    return reply.content[0].text
+
+
+@wrong("text_of", "Two text blocks", "was `'We open '`")
+def first_text_block(reply):
+    return next((block.text for block in reply.content if block.type == "text"), "")
+
+
+@wrong("text_of", "Two text blocks", "was `'We open  at 9.\\n'`")
+def joins_with_spaces(reply):
+    return " ".join(block.text for block in reply.content if block.type == "text")
+
+
+@wrong("text_of", "Two text blocks", "was `'We open at 9.'`")
+def strips(reply):
+    return text_of(reply).strip()
+
+
+@wrong("text_of", "Another kind of block", "no attribute 'text'")
+def skips_only_thinking(reply):
+    return "".join(block.text for block in reply.content if block.type != "thinking")
+
+
+@wrong("text_of", "No blocks at all", "should return a `str`")
+def none_for_no_text(reply):
+    return text_of(reply) or None
+
+
+@right("follow_up")
+def copies_and_appends_dicts(messages, reply, question):
+    history = deepcopy(messages)
+    history.append(assistant([block.model_dump() for block in reply.content]))
+    history.append(user(question))
+    return history
+
+
+@right("follow_up")
+def to_param_and_a_text_block(messages, reply, question):
+    return [*messages, reply.to_param(), user([{"type": "text", "text": question}])]
+
+
+@wrong("follow_up", "After one question", "changed `messages`")
+def extends_in_place(messages, reply, question):
+    messages += [assistant(reply.content), user(question)]
+    return messages
+
+
+@wrong("follow_up", "A reply with thinking", "only its text")
+def keeps_only_text(messages, reply, question):
+    return [*messages, assistant(text_of(reply)), user(question)]
+
+
+@wrong("follow_up", "After one question", "dict with only")
+def appends_the_message(messages, reply, question):
+    return [*messages, reply, user(question)]
+
+
+@wrong("follow_up", "After one question", "string or a list")
+def message_as_content(messages, reply, question):
+    return [*messages, assistant(reply), user(question)]
+
+
+@wrong("follow_up", "After one question", "dict with only")
+def bare_question(messages, reply, question):
+    return [*messages, assistant(reply.content), question]
+
+
+@wrong("follow_up", "After one question", "should start with")
+def forgets_the_history(messages, reply, question):
+    return [assistant(reply.content), user(question)]
+
+
+@wrong("follow_up", "After one question", "should start with")
+def nests_the_history(messages, reply, question):
+    return [messages, assistant(reply.content), user(question)]
+
+
+@wrong("follow_up", "After one question", "added roles")
+def reply_as_user(messages, reply, question):
+    return [*messages, user(reply.content), user(question)]

@@ -1,0 +1,96 @@
+from answers import right, wrong
+from answers.common import answer_calls, calls_of, mistakes, send, text_of, tool_result, tool_turns
+from answers.loop import loop
+
+
+@right("answer_calls")
+def runs_all_then_pairs(reply, run_tool):
+    calls = calls_of(reply)
+    outputs = [run_tool(name=call.name, input=call.input) for call in calls]
+    return list(map(tool_result, calls, outputs))
+
+
+@right("answer_calls")
+def from_dicts(reply, run_tool):
+    return [
+        {
+            "type": "tool_result",
+            "tool_use_id": b["id"],
+            "content": run_tool(b["name"], b["input"]),
+            "is_error": False,
+        }
+        for b in reply.to_dict()["content"]
+        if b["type"] == "tool_use"
+    ]
+
+
+@wrong("answer_calls", "Two orders at once", "gave 1")
+def returns_inside_the_loop(reply, run_tool):
+    for call in calls_of(reply):
+        return [tool_result(call, run_tool(call.name, call.input))]
+    return []
+
+
+@wrong("answer_calls", "Calls among other blocks", "no attribute 'name'")
+def skips_only_text(reply, run_tool):
+    return [tool_result(b, run_tool(b.name, b.input)) for b in reply.content if b.type != "text"]
+
+
+@wrong("answer_calls", "One call", "flat list")
+def bare_outputs(reply, run_tool):
+    return [run_tool(call.name, call.input) for call in calls_of(reply)]
+
+
+@wrong("answer_calls", "One call", "as it is")
+def input_as_output(reply, run_tool):
+    return [tool_result(call, str(call.input)) for call in calls_of(reply)]
+
+
+@wrong("answer_calls", "One call", "was `2`")
+def prints_a_second_run(reply, run_tool):
+    print(answer_calls(reply, run_tool))
+    return answer_calls(reply, run_tool)
+
+
+@wrong("answer_calls", "One call", "unexpected keyword")
+def unpacks_the_input(reply, run_tool):
+    return [tool_result(call, run_tool(call.name, **call.input)) for call in calls_of(reply)]
+
+
+@right("agent_loop")
+@right("mend_turns")
+@right("mend_results")
+def recursive(client, request, run_tool):
+    reply = client.messages.create(**request)
+    if reply.stop_reason != "tool_use":
+        return text_of(reply)
+    messages = request["messages"] + tool_turns(reply, run_tool)
+    return recursive(client, request | {"messages": messages}, run_tool)
+
+
+@right("agent_loop")
+@right("mend_turns")
+@right("mend_results")
+def walrus(client, request, run_tool):
+    messages = request["messages"]
+    while (reply := send(client, request, messages)).stop_reason == "tool_use":
+        messages = [*messages, *tool_turns(reply, run_tool)]
+    return text_of(reply)
+
+
+mistakes(
+    "agent_loop",
+    loop,
+    one_round_trip=("One call after another", "had not finished"),
+    first_call_only=("Two orders at once", "answered 1"),
+    appends_to_the_request=("One order", "changed the caller's"),
+    sends_four_arguments=("One order", "did not send `system`"),
+    sends_the_original_history=("One order", "same as the one before"),
+    messages_twice=("One order", "multiple values"),
+    drops_the_reply=("One order", "holds no call with"),
+    drops_thinking=("Thinking, and text in two blocks", "held `[text, tool_use]`"),
+    returns_the_reply=("One order", "should return a `str`"),
+    uses_the_shops_tools=("One order", "used `run_tool` 0 times"),
+    uses_its_own_client=("One order", "sent no request"),
+    asks_before_the_loop_too=("One order", "same as the one before"),
+)
