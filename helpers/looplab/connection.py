@@ -29,11 +29,13 @@ class LiveModeError(RuntimeError):
 class LiveClient(Anthropic):
     """The real client, with advice added to the errors that a newcomer meets first."""
 
-    def _make_status_error(self, err_msg: str, *, body: object, response: Any) -> APIStatusError:
-        error = super()._make_status_error(err_msg, body=body, response=response)
-        if error.status_code in ADVICE:
-            error.add_note(ADVICE[error.status_code])
-        return error
+    def request(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            return super().request(*args, **kwargs)
+        except APIStatusError as error:
+            if error.status_code in ADVICE:
+                error.add_note(ADVICE[error.status_code])
+            raise
 
 
 def connect() -> Anthropic:

@@ -14,11 +14,11 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from functools import lru_cache
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
+
+from anthropic import Anthropic
 
 from looplab.simulator import Runaway, Stop
-
-P, R = ParamSpec("P"), TypeVar("R")
 
 SECONDS = 1.5
 MOST_PRINTED = 600
@@ -70,10 +70,11 @@ class Guard:
         finally:
             sys.settrace(tracer)
 
-    def around(self, send: Callable[P, R]) -> Callable[P, R]:
-        """Wrap a client's sending, to pause for it and to note a stop that it raises."""
+    def attend(self, client: Anthropic) -> None:
+        """Pause while this client sends, and note any stop that it raises."""
+        send: Callable[..., Any] = client.post
 
-        def wrapper(*args: P.args, **kwargs: P.kwargs) -> R:
+        def post(*args: Any, **kwargs: Any) -> Any:
             try:
                 with self.paused():
                     return send(*args, **kwargs)
@@ -81,7 +82,7 @@ class Guard:
                 self.stop = self.stop or stop
                 raise
 
-        return wrapper
+        client.post = post  # type: ignore[method-assign]
 
     def _enter(self, frame: FrameType, event: str, arg: object) -> Any:
         if is_learners(frame.f_code) and _back_jumps(frame.f_code):

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from enum import Enum
 from functools import partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from anthropic.types import Message
 
@@ -68,7 +68,7 @@ def request(question: str = "Where is order A100?", **changes: Any) -> Json:
 
 def message(script: Json, **changes: Any) -> Message:
     """A scripted reply as a real `Message`."""
-    return cast(Message, Simulator([script]).client.messages.create(**request(**changes)))
+    return Simulator([script]).client.messages.create(**request(**changes))
 
 
 class Tools:
@@ -110,7 +110,7 @@ class Trial:
 
     def simulator(self, replies: Iterable[Json] | Callable[[Json], Json]) -> Simulator:
         self._sim = Simulator(replies, max_requests=25)
-        self._sim.client.post = self.guard.around(self._sim.client.post)  # type: ignore[method-assign]
+        self.guard.attend(self._sim.client)
         return self._sim
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
@@ -152,9 +152,9 @@ class Trial:
             raise Mistake(
                 "Your code called `sys.exit`, which ends the whole program. Raise or return."
             )
-        if error and not isinstance(error, Exception):
-            raise Mistake(f"Your code raised {describe(error)}")
-        return error
+        if error is None or isinstance(error, Exception):
+            return error
+        raise Mistake(f"Your code raised {describe(error)}")
 
     def expect(self, holds: object, problem: str) -> None:
         if not holds:
@@ -204,7 +204,7 @@ class Trial:
         if isinstance(stop, Spinning):
             self.is_last = True  # each further scenario could take as long
             return (
-                f"The loop at line {stop} was still running when the time ran out, and was stopped. "
+                f"The loop at line {stop} was still running when the time ran out. "
                 "What ends it, and does that change on each pass?"
             )
         sent = self._sim.requests if self._sim else []

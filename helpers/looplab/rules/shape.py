@@ -61,7 +61,7 @@ SYSTEM_FIELDS = MESSAGE_FIELDS | {"clear_at", "output_config"}
 
 
 def request_faults(request: Json) -> list[Finding]:
-    faults = []
+    faults: list[Finding] = []
     if request.get("tools") is not None:
         faults += _field(request, "tools", list, "tools")
     for index, tool in enumerate(listed(request, "tools")):

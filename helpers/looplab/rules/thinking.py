@@ -74,11 +74,11 @@ def binding_faults(turns: list[Turn], request: Json | None, history: int) -> Ite
         return
     setup = None if request is None else f"{checksum(setup_text(request)):x}"
     for turn in turns:
-        pasts = [history]  # a resumed turn's thinking is bound to a point inside the turn
+        pasts = {history}  # a resumed turn's thinking is bound to a point inside the turn
         for position, block in enumerate(turn.blocks):
             if turn.kinds[position] != "thinking":
                 history = checksum(substance(block), history)
-                pasts.append(history)
+                pasts.add(history)
             elif _is_intact(signature := str(block.get("signature"))):
                 _, _, signed_setup, signed_history, _ = signature.split(".")
                 if int(signed_history, 16) not in pasts or setup not in (None, signed_setup):

@@ -1,6 +1,8 @@
 """The conversation as the API reads it: neighbouring messages of one role are one turn."""
 
+from bisect import bisect
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 from looplab.rules.findings import Json, Place
@@ -25,7 +27,7 @@ class Turn:
         """Where a block, or the turn's first message, is in the caller's list."""
         if position is None:
             return Place(self.starts[0][0])
-        message, start = max(pair for pair in self.starts if pair[1] <= position)
+        message, start = self.starts[bisect(self.starts, position, key=itemgetter(1)) - 1]
         return Place(message, position - start)
 
     def of_kind(self, *kinds: str) -> list[Json]:

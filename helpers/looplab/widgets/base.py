@@ -1,4 +1,4 @@
-"""What every widget needs: a way to be shown, and a place for its errors."""
+"""What every widget needs: a way to be shown, and a place for its results and its errors."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,6 @@ from looplab.text import clip
 from looplab.views import View, notice
 
 RERUN = "Run this cell to get the controls."
-RERUN_NOTE = 'If you see "Error displaying widget" in place of the controls, run this cell again.'
 
 
 def present(*parts: View | w.Widget) -> None:
@@ -19,30 +18,50 @@ def present(*parts: View | w.Widget) -> None:
     A saved notebook loses its widgets and keeps its views, so what must be read goes in a view.
     """
     for part in parts:
-        if isinstance(part, View):
-            display(part)  # type: ignore[no-untyped-call]
-        else:
-            display({**part._repr_mimebundle_(), "text/plain": RERUN}, raw=True)  # type: ignore[no-untyped-call]
+        own = _bundle(part) if isinstance(part, View) else part._repr_mimebundle_()
+        fallback = {} if isinstance(part, View) else {"text/plain": RERUN}
+        display(own | fallback, raw=True)  # type: ignore[no-untyped-call]
 
 
-def reporting(place: w.HTML, action: Callable[[], object]) -> Callable[..., None]:
-    """`action` as a callback that shows its error in `place`. JupyterLab would show nothing."""
+class Pane(w.Output):  # type: ignore[misc]
+    """A place for a view. Unlike an HTML widget, it gets the notebook's styles and links."""
 
-    def callback(*_: object) -> None:
-        try:
-            action()
-        except (Exception, Stop, SystemExit) as error:
-            text = clip(f"{type(error).__name__}: {error}", 1000)
-            place.value = notice("This control failed.", text, "bad").html
+    def show(self, *views: View) -> None:
+        self.outputs = tuple(
+            {"output_type": "display_data", "data": _bundle(view), "metadata": {}} for view in views
+        )
 
-    return callback
+    def callback(self, action: Callable[[], object]) -> Callable[..., None]:
+        """`action` as a callback that shows its error here. JupyterLab would show nothing."""
 
+        def run(*_: object) -> None:
+            try:
+                action()
+            except (Exception, Stop, SystemExit) as error:
+                text = clip(f"{type(error).__name__}: {error}", 1000)
+                self.show(notice("This control failed.", text, "bad"))
 
-def button(label: str, place: w.HTML, action: Callable[[], object]) -> w.Button:
-    control = w.Button(description=label, layout={"width": "auto"})
-    control.on_click(reporting(place, action))
-    return control
+        return run
+
+    def button(self, label: str, action: Callable[[], object]) -> w.Button:
+        control = w.Button(description=label, layout={"width": "auto"})
+        control.on_click(self.callback(action))
+        return control
+
+    def watch(self, action: Callable[[], object], *controls: w.Widget) -> None:
+        for control in controls:
+            control.observe(self.callback(action), "value")
 
 
 def row(*controls: w.Widget) -> w.HBox:
     return w.HBox(controls, layout={"flex_flow": "row wrap", "align_items": "center"})
+
+
+def checkbox(label: str) -> w.Checkbox:
+    return w.Checkbox(
+        description=label, indent=False, layout={"width": "auto", "margin": "2px 8px"}
+    )
+
+
+def _bundle(view: View) -> dict[str, str]:
+    return {"text/html": view.html, "text/plain": view.text}

@@ -1,13 +1,14 @@
 """One question: choose, then see every option explained."""
 
 from collections.abc import Callable
+from functools import partial
 
 import ipywidgets as w
 
 from looplab import progress
 from looplab.questions import Question, QuestionError, bank, built_in
 from looplab.views import View, render
-from looplab.widgets.base import button, present, reporting, row
+from looplab.widgets.base import Pane, present, row
 
 Chosen = frozenset[str]
 
@@ -17,43 +18,60 @@ def ask(id: str) -> None:
     question = built_in().get(id) or bank().get(id)
     if question is None:
         raise QuestionError(f"There is no question {id!r}.")
-    feedback = w.HTML()
+    feedback = Pane()
 
-    def answer(chosen: Chosen) -> None:
-        if not feedback.value:  # a second try is made with the answer in sight
-            record(question, chosen)
-        feedback.value = explained(question, chosen).html
+    def answer() -> None:
+        if len(picker.chosen) == question.picks:
+            if not feedback.outputs:  # a second try is made with the answer in sight
+                record(question, picker.chosen)
+            feedback.show(explained(question, picker.chosen))
 
-    controls = w.VBox([choices(question, feedback, answer), feedback])
-    present(posed(question, "Predict."), controls, explained(question, frozenset()))
+    picker = Picker(feedback, answer)
+    picker.offer(question)
+    controls = w.VBox([picker.box, feedback])
+    present(
+        posed(question, "Predict." if id[0].isdigit() else "Question."),
+        controls,
+        explained(question, frozenset()),
+    )
 
 
-def choices(question: Question, place: w.HTML, answer: Callable[[Chosen], None]) -> w.HBox:
-    """A button for each option; or, when several are right, a box for each and one button."""
-    if question.picks == 1:
+class Picker:
+    """A button for each option. Choosing one too many lets go of the oldest choice."""
 
-        def choose(key: str) -> Callable[[], None]:
-            return lambda: answer(frozenset(key))
+    def __init__(self, pane: Pane, on_change: Callable[[], None] = lambda: None) -> None:
+        self._pane, self._on_change = pane, on_change
+        self._buttons: list[w.Button] = []  # kept between questions, to keep the keyboard's focus
+        self._keys: list[str] = []
+        self._picked: list[int] = []
+        self._most = 0
+        self.box = row()
 
-        buttons = [button(letter, place, choose(o.key)) for letter, o in question.lettered]
-        for each in buttons:
-            each.layout.width = "56px"
-        return row(*buttons)
+    @property
+    def chosen(self) -> Chosen:
+        return frozenset(self._keys[index] for index in self._picked)
 
-    boxes = {
-        option.key: w.Checkbox(description=letter, indent=False, layout={"width": "56px"})
-        for letter, option in question.lettered
-    }
+    def offer(self, question: Question) -> None:
+        self._keys, self._most = [option.key for option in question.options], question.picks
+        for letter, _ in question.lettered[len(self._buttons) :]:
+            button = self._pane.button(letter, partial(self._pick, len(self._buttons)))
+            button.layout.width = "64px"
+            self._buttons.append(button)
+        self.box.children = self._buttons[: len(self._keys)]
+        self._mark([])
 
-    def ticked() -> Chosen:
-        return frozenset(key for key, box in boxes.items() if box.value)
+    def _pick(self, index: int) -> None:
+        others = [picked for picked in self._picked if picked != index]
+        is_undone = index in self._picked and self._most > 1
+        self._mark(others if is_undone else [*others, index][-self._most :])
+        self._on_change()
 
-    submit = button(f"Answer with {question.picks}", place, lambda: answer(ticked()))
-    submit.disabled = True
-    enable = reporting(place, lambda: setattr(submit, "disabled", len(ticked()) != question.picks))
-    for box in boxes.values():
-        box.observe(enable, "value")
-    return row(*boxes.values(), submit)
+    def _mark(self, picked: list[int]) -> None:
+        self._picked = picked
+        for index, button in enumerate(self._buttons):
+            button.icon, button.button_style = (
+                ("circle", "primary") if index in picked else ("", "")
+            )
 
 
 def record(question: Question, chosen: Chosen) -> None:
@@ -68,6 +86,9 @@ def posed(question: Question, heading: str) -> View:
 
 
 def explained(question: Question, chosen: Chosen) -> View:
-    text = "Open this notebook in JupyterLab for the answer."
+    text = "\n".join(
+        f"{letter} is {'right' if option.right else 'wrong'}. {option.why}"
+        for letter, option in question.lettered
+    )
     is_right = chosen == question.answer
     return render("explanation", text, question=question, chosen=chosen, is_right=is_right)

@@ -9,7 +9,7 @@ from looplab.rules.exchange import Exchange
 from looplab.simulator import Simulator
 from looplab.views import notice, run_table
 from looplab.views.steps import step_view
-from looplab.widgets.base import button, present, reporting, row
+from looplab.widgets.base import Pane, checkbox, present, row
 
 
 def step(run: Simulator | Report) -> None:
@@ -30,21 +30,16 @@ def step(run: Simulator | Report) -> None:
 
 
 def stepper(exchanges: Sequence[Exchange]) -> w.VBox:
-    picture = w.HTML()
+    pane, raw = Pane(), checkbox("Raw JSON")
     number = w.IntSlider(1, min=1, max=len(exchanges), description="Request")
-    raw = w.Checkbox(description="Raw JSON", indent=False, layout={"width": "auto"})
 
     def draw() -> None:
-        picture.value = step_view(exchanges, number.value, raw=raw.value).html
+        pane.show(step_view(exchanges, number.value, raw=raw.value))
 
     def move(by: int) -> None:
         number.value += by  # the slider keeps it in range
 
-    for control in (number, raw):
-        control.observe(reporting(picture, draw), "value")
+    pane.watch(draw, number, raw)
     draw()
-    back, forward = (
-        button("Back", picture, lambda: move(-1)),
-        button("Next", picture, lambda: move(1)),
-    )
-    return w.VBox([row(back, forward, number, raw), picture])
+    back, forward = pane.button("Back", lambda: move(-1)), pane.button("Next", lambda: move(1))
+    return w.VBox([row(back, forward, number, raw), pane])

@@ -1,0 +1,139 @@
+"""The `looplab` command. Each subcommand imports only what it needs, and none needs the SDK."""
+
+import argparse
+import io
+import json
+import sys
+from pathlib import Path
+
+from looplab.text import one_line
+
+USAGE = """looplab [JUPYTERLAB OPTIONS]      fill ./workspace, and open JupyterLab there
+       looplab init | reset NN | doctor FILE | status [FILE ...]"""
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = sys.argv[1:] if argv is None else argv
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may not be UTF-8
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        if not arguments or (arguments[0].startswith("-") and arguments[0] not in ("-h", "--help")):
+            return open_lab(arguments)
+        options = vars(_parser().parse_args(arguments))
+        return int(options.pop("command")(**options))
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        sys.stdout = io.StringIO()
+        return 1
+    except (OSError, ValueError) as error:
+        print(f"looplab: {one_line(str(error))}", file=sys.stderr)
+        return 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="looplab", usage=USAGE)
+    commands = parser.add_subparsers(required=True, prog="looplab", metavar="COMMAND")
+
+    def add(function: object, name: str, summary: str) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(command=function)
+        return command
+
+    add(init, "init", "fill ./workspace without opening JupyterLab")
+    add(reset, "reset", "back up one notebook, then restore it").add_argument(
+        "lesson", metavar="NN"
+    )
+    command = add(doctor, "doctor", "find the faults in a saved request or conversation")
+    command.add_argument("file", metavar="FILE", help="JSON or JSON Lines; - for standard input")
+    command.add_argument("--json", dest="as_json", action="store_true", help="report as JSON")
+    command = add(status, "status", "show your progress, or a room's from its progress files")
+    command.add_argument("files", metavar="FILE", nargs="*", help="a file, or a folder of them")
+    return parser
+
+
+def init() -> int:
+    from looplab import workspace
+
+    newer = workspace.fill(folder := workspace.find())
+    print(f"Your notebooks are in {folder}", flush=True)
+    if newer:
+        print("These have a newer version. Yours were left as they are:", *newer, sep="\n  ")
+        print("To get one, run `looplab reset NN`; or rename yours and start again.", flush=True)
+    return 0
+
+
+def open_lab(options: list[str]) -> int:
+    from looplab import workspace
+
+    init()
+    from jupyterlab.labapp import LabApp
+    from traitlets.config import Config
+
+    # As configuration, so that an option on the command line wins. JupyterLab's own defaults
+    # keep it on loopback, behind a token.
+    defaults = {
+        "ServerApp": {"root_dir": str(workspace.find())},
+        "LabApp": {
+            "default_url": "/lab/tree/00_start_here.ipynb",
+            "news_url": None,
+            "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
+        },
+    }
+    LabApp.launch_instance(options, config=Config(defaults))  # type: ignore[no-untyped-call]
+    return 0
+
+
+def reset(lesson: str) -> int:
+    from looplab import workspace
+
+    notebook, backups = workspace.reset(workspace.find(), lesson)
+    for backup in backups:
+        print(f"Your version is saved as {backup}")
+    print(f"{notebook} is as new. If it is open, choose File > Reload Notebook from Disk.")
+    return 0
+
+
+def doctor(file: str, as_json: bool) -> int:
+    from looplab.doctor import LARGEST, Unreadable, as_text, consult
+
+    try:
+        with sys.stdin.buffer if file == "-" else Path(file).open("rb") as source:
+            mistakes = consult(source.read(LARGEST + 1))
+    except (Unreadable, OSError) as error:
+        why = f"Cannot read {file}: {error.strerror}." if isinstance(error, OSError) else str(error)
+        if as_json:
+            print(json.dumps({"unreadable": why}))
+        else:
+            print(one_line(why), file=sys.stderr)
+        return 2
+    if as_json:
+        print(json.dumps({"findings": [mistake.as_json() for mistake in mistakes]}, indent=2))
+    else:
+        print(as_text(mistakes))
+    return int(any(mistake.first.severity == "error" for mistake in mistakes))
+
+
+def status(files: list[str]) -> int:
+    from looplab import progress, workspace
+    from looplab.questions import bank
+    from looplab.views.status import learner_view, room_view
+
+    if not files:
+        own = workspace.find() / progress.NAME
+        print(learner_view(progress.read(own) if own.exists() else progress.Progress([])))
+        return 0
+    paths = [
+        path
+        for given in map(Path, files)
+        for path in (sorted(given.rglob("*.jsonl")) if given.is_dir() else [given])
+    ]
+    if not paths:
+        raise ValueError("There is no .jsonl file there.")
+    room = {}
+    for path in paths:
+        try:
+            room[str(path)] = progress.read(path)
+        except (OSError, ValueError) as error:
+            why = error.strerror if isinstance(error, OSError) else error
+            print(one_line(f"Skipped {path}: {why}."), file=sys.stderr)
+    print(room_view(room, bank()))
+    return int(len(room) < len(set(paths)))

@@ -1,0 +1,98 @@
+"""The doctor: every fault in a saved conversation, told as the mistakes behind them."""
+
+from dataclasses import dataclass
+
+from looplab.course import LESSONS
+from looplab.doctor.reading import LARGEST, Unreadable, conversations
+from looplab.rules import Finding, Json, examine
+from looplab.rules.shape import listed
+from looplab.rules.turns import merge
+from looplab.text import clip, one_line, plural
+
+__all__ = ["LARGEST", "Mistake", "Unreadable", "as_text", "consult", "summary"]
+
+
+@dataclass(frozen=True)
+class Mistake:
+    source: str  # which conversation, when the input holds several
+    first: Finding  # the symptom that the API would report
+    others: list[Finding]
+
+    @property
+    def where(self) -> str:
+        """The place in the user's own list, which the API's path may not be."""
+        place = self.first.place
+        block = "" if not place or place.block is None else f".content[{place.block}]"
+        spot = f"messages[{place.message}]{block}" if place else self.first.path
+        return f"{self.source}, {spot}" if self.source else spot
+
+    @property
+    def lines(self) -> list[tuple[str, str]]:
+        first = self.first
+        lines = [
+            ("The API says", first.api_message or "nothing; it accepts this."),
+            ("Likely bug", first.cause),
+            ("Fix", first.fix),
+            ("Lesson", LESSONS[first.rule.lesson].name),
+            *(("Same mistake", other.api_message or other.cause) for other in self.others),
+        ]
+        return [(label, clip(text, 500)) for label, text in lines]
+
+    def as_json(self) -> Json:
+        first = self.first
+        return {
+            "severity": first.severity,
+            "rule": first.rule.name,
+            "where": self.where,
+            "path": first.path,
+            "api_message": first.api_message,
+            "cause": first.cause,
+            "fix": first.fix,
+            "lesson": LESSONS[first.rule.lesson].name,
+            "symptoms": [{"path": f.path, "api_message": f.api_message} for f in self.others],
+        }
+
+
+def consult(data: bytes | str) -> list[Mistake]:
+    """The mistakes in a request, a messages list, or JSON Lines. Raises `Unreadable`."""
+    mistakes = []
+    for source, value in conversations(data):
+        turns = merge(value if isinstance(value, list) else listed(value, "messages"))
+        mistakes += _grouped(source, examine(value, turns))
+    return mistakes
+
+
+def _grouped(source: str, findings: list[Finding]) -> list[Mistake]:
+    mistakes: list[Mistake] = []
+    explains: dict[str, Mistake] = {}
+    for finding in findings:
+        mistake = next((explains[key] for key in sorted(finding.about) if key in explains), None)
+        if mistake and not _is_repeat(mistake.first, finding):
+            mistake.others.append(finding)
+        else:
+            mistakes.append(mistake := Mistake(source, finding, []))
+        explains.update(dict.fromkeys(finding.about, mistake))
+    return mistakes
+
+
+def _is_repeat(first: Finding, later: Finding) -> bool:
+    """The same slip in another message is another mistake, even if its call has the same id."""
+    messages = {finding.place.message for finding in (first, later) if finding.place}
+    return first.rule is later.rule and first.rule.name != "bad_id" and len(messages) > 1
+
+
+def summary(mistakes: list[Mistake]) -> str:
+    errors = sum(mistake.first.severity == "error" for mistake in mistakes)
+    if not mistakes:
+        return "No faults found, among those that can be told from the request alone."
+    return f"{plural(errors, 'error')}, {plural(len(mistakes) - errors, 'warning')}."
+
+
+def as_text(mistakes: list[Mistake]) -> str:
+    lines = []
+    for mistake in mistakes:
+        first = mistake.first
+        lines.append(f"{first.severity.upper()} at {clip(mistake.where, 200)}: {first.rule.title}")
+        lines += [f"  {label + ':':14}{text}" for label, text in mistake.lines]
+        lines.append("")
+    return "\n".join(map(one_line, [*lines, summary(mistakes)]))

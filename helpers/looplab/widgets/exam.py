@@ -1,0 +1,137 @@
+"""Exam practice: one widget for practising, for a timed set, and for the questions last missed."""
+
+import asyncio
+import math
+import random
+import time
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import ipywidgets as w
+
+from looplab import progress
+from looplab.questions import Question, bank
+from looplab.views import View, notice, render, table
+from looplab.widgets.base import Pane, present, row
+from looplab.widgets.question import Chosen, Picker, explained, posed, record
+
+SET_SIZE = 20
+SECONDS_EACH = 120  # the exam gives 120 minutes for 60 questions
+
+
+def practice() -> None:
+    """Show the exam practice."""
+    questions = [question for question in bank().values() if question.objective]
+    present(Practice(questions).box)
+
+
+@dataclass
+class Sitting:
+    questions: list[Question]
+    deadline: float | None  # a timed set has one, and gives its feedback at the end
+    answers: list[Chosen] = field(default_factory=list)
+
+    @property
+    def seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.time()
+
+    @property
+    def is_over(self) -> bool:
+        return len(self.answers) == len(self.questions) or self.seconds_left <= 0
+
+    def results(self) -> View:
+        unanswered = [Chosen()] * (len(self.questions) - len(self.answers))
+        pairs = list(zip(self.questions, self.answers + unanswered, strict=True))
+        marks: dict[str, list[bool]] = {}
+        for question, chosen in pairs:
+            marks.setdefault(question.objective, []).append(chosen == question.answer)
+        rows = [
+            {"objective": o, "right": f"{sum(m)} of {len(m)}"} for o, m in sorted(marks.items())
+        ]
+        review = [
+            (chosen == q.answer, bool(chosen), posed(q, f"{n}."), explained(q, chosen))
+            for n, (q, chosen) in enumerate(pairs, 1)
+        ]
+        score = f"{sum(is_right for is_right, *_ in review)} of {len(pairs)} right."
+        return render(
+            "results", score, score=score, late=len(unanswered), table=table(rows), review=review
+        )
+
+
+class Practice:
+    def __init__(self, questions: list[Question], chance: random.Random | None = None) -> None:
+        self.questions, self.chance = questions, chance or random.Random()
+        self.last: dict[str, bool] = {}  # answers given here, in case they cannot be saved
+        self.sitting = Sitting([], None)
+        self.is_explaining = False
+        self.question, self.feedback, self.clock = Pane(), Pane(), w.Label()
+        self.picker = Picker(self.feedback)
+        self.go = self.feedback.button("Answer", self.advance)
+        self.controls = row()
+        uses = row(
+            self.feedback.button("Practise", self.start_practice),
+            self.feedback.button(f"Timed set of {SET_SIZE}", self.start_timed),
+            self.feedback.button("Last missed", self.start_missed),
+        )
+        self.box = w.VBox([uses, self.question, self.controls, self.feedback])
+
+    def start_practice(self) -> None:
+        seen = self._last_answers()
+        self._start(sorted(self._shuffled(), key=lambda question: question.id in seen), None)
+
+    def start_timed(self) -> None:
+        chosen = self._shuffled()[:SET_SIZE]
+        self._start(chosen, time.time() + SECONDS_EACH * len(chosen))
+        self._tick(self.sitting)
+
+    def start_missed(self) -> None:
+        last = self._last_answers()
+        self._start([q for q in self._shuffled() if last.get(q.id) is False], None)
+
+    def advance(self) -> None:
+        if self.is_explaining or self.sitting.is_over:
+            return self._draw()
+        question, chosen = self.sitting.questions[len(self.sitting.answers)], self.picker.chosen
+        if len(chosen) != question.picks:
+            return self.feedback.show(notice(f"Choose {question.picks} first.", ""))
+        self.sitting.answers.append(chosen)
+        self.last[question.id] = chosen == question.answer
+        record(question, chosen)
+        if self.sitting.deadline is not None:
+            return self._draw()
+        self.is_explaining, self.go.description = True, "Next"
+        return self.feedback.show(explained(question, chosen))
+
+    def _last_answers(self) -> dict[str, bool]:
+        return progress.own().last_answers() | self.last
+
+    def _shuffled(self) -> list[Question]:
+        order = self.chance.sample(self.questions, len(self.questions))
+        return [question.shuffled(self.chance) for question in order]
+
+    def _start(self, questions: list[Question], deadline: float | None) -> None:
+        self.sitting, self.clock.value = Sitting(questions, deadline), ""
+        self._draw()
+
+    def _draw(self) -> None:
+        sitting = self.sitting
+        self.is_explaining, self.go.description = False, "Answer"
+        self.feedback.show()
+        if sitting.is_over:
+            self.controls.children = []
+            nothing = notice("Nothing to repeat.", "No question was wrong at its last try.")
+            return self.question.show(sitting.results() if sitting.questions else nothing)
+        question = sitting.questions[done := len(sitting.answers)]
+        self.question.show(posed(question, f"{done + 1} of {len(sitting.questions)}."))
+        self.picker.offer(question)
+        self.controls.children = [self.picker.box, self.go, self.clock]
+
+    def _tick(self, sitting: Sitting) -> None:
+        if sitting is not self.sitting or len(sitting.answers) == len(sitting.questions):
+            return
+        if sitting.is_over:
+            return self._draw()
+        self.clock.value = f"{math.ceil(sitting.seconds_left / 60)} min left"
+        with suppress(RuntimeError):  # with no event loop, the deadline is seen at the next answer
+            later = self.feedback.callback(lambda: self._tick(sitting))
+            asyncio.get_running_loop().call_later(min(sitting.seconds_left, 10), later)

@@ -1,0 +1,123 @@
+"""The playground: compose replies, choose a loop, and see the run at once."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import chain, repeat
+from typing import Any
+
+import ipywidgets as w
+
+from looplab import kit, shop
+from looplab.exercises.guard import Guard, Spinning
+from looplab.exercises.trial import shown
+from looplab.rules import Json
+from looplab.simulator import Simulator, Stop, call, http_error, reply, thinking
+from looplab.text import clip, plural
+from looplab.views import View, notice, run_table, show
+from looplab.widgets.base import Pane, checkbox, present, row
+from looplab.widgets.loops import FAULTS, loop
+
+A100, A101 = call("get_order", order_id="A100"), call("get_order", order_id="A101")
+REPLIES: dict[str, Json] = {
+    "tool_use: one call": reply("tool_use", "Let me look that up.", A100),
+    "tool_use: two calls": reply("tool_use", thinking(), "Almost done. Checking both.", A100, A101),
+    "tool_use: tool raises": reply("tool_use", call("get_order", order_id="A105")),
+    "tool_use: no call": reply("tool_use", "Let me look that up."),
+    "end_turn": reply("end_turn", "Order A100 has shipped, and is due to reach you on Monday."),
+    "end_turn: empty": reply("end_turn"),
+    "stop_sequence": reply("stop_sequence", "Order A100 has shipped."),
+    "max_tokens": reply("max_tokens", "Order A100 has"),
+    "refusal": reply("refusal", "First, take"),
+    "pause_turn": reply("pause_turn", "Searching. "),
+    "model_context_window_exceeded": reply("model_context_window_exceeded", "Order A100"),
+    "schema_enforcement_failed": reply("schema_enforcement_failed", '{"order": '),
+    "an unknown reason": reply("budget_exhausted", "So far,"),
+    "HTTP 529": http_error(529),
+}
+HAPPY, FOUR, POLICY, OWN = "happy path", "four branches", "the policy", "your own"
+LIMITS = ("escalations", "nudges", "fallbacks", "pauses", "schema_retries")
+SLOTS, BUDGET = 6, 20
+
+
+def playground(own: Callable[..., object] | None = None) -> None:
+    """Show the playground. `own` is a loop of yours: `own(client, request, run_tool)`."""
+    present(Playground(own).box)
+
+
+class Playground:
+    def __init__(self, own: Callable[..., object] | None = None) -> None:
+        self.own, self.pane = own, Pane()
+        first = ["tool_use: two calls", "end_turn", *[None] * (SLOTS - 2)]
+        options = [("(none)", None), *((name, name) for name in REPLIES)]
+        self.replies = [
+            w.Dropdown(
+                options=options,
+                value=name,
+                description=f"Reply {number}",
+                layout={"width": "250px"},
+            )
+            for number, name in enumerate(first, 1)
+        ]
+        loops = [HAPPY, FOUR, POLICY, *([OWN] if own else [])]
+        self.loop = w.Dropdown(
+            options=loops,
+            value=OWN if own else HAPPY,
+            description="Loop",
+            layout={"width": "250px"},
+        )
+        self.max_tokens = _slider("max_tokens", 200, 1, 200)
+        self.limits = {name: _slider(name, getattr(kit.Limits(), name), 0, 5) for name in LIMITS}
+        self.limits["max_turns"] = _slider("max_turns", 10, 1, 10)
+        self.faults = {name: checkbox(label) for name, label in FAULTS.items()}
+        self.extras = row()
+        always = [self.loop, self.max_tokens]
+        self.box = w.VBox([row(*self.replies), row(*always), self.extras, self.pane])
+        self.pane.watch(
+            self.draw, *self.replies, *always, *self.limits.values(), *self.faults.values()
+        )
+        self.draw()
+
+    def draw(self) -> None:
+        extras = {POLICY: self.limits, OWN: {}}.get(self.loop.value, self.faults)
+        self.extras.children = list(extras.values())
+        script = [REPLIES[slot.value] for slot in self.replies if slot.value]
+        self.pane.show(*self._run(script) if script else [notice("Choose a reply.", "")])
+
+    def _run(self, script: list[Json]) -> list[View]:
+        sim, guard = Simulator(chain(script, repeat(script[-1])), BUDGET), Guard()
+        guard.attend(sim.client)
+        request = shop.request("Where are my orders?", max_tokens=self.max_tokens.value)
+        try:
+            with guard.watching():
+                value = self._function()(sim.client, request, shop.run_tool)
+        except Spinning:
+            title, text = "Stopped", "The loop did not end, and sent no more requests."
+        except (Exception, Stop, SystemExit) as error:
+            title, text = f"Raised {type(error).__name__}", clip(str(error), 400)
+        else:
+            is_result = isinstance(value, kit.Result)
+            title = f"Outcome {value.outcome}" if is_result else "Returned"
+            text = shown(value.text if is_result else value)
+        views = [notice(f"{title}, after {plural(len(sim.exchanges), 'request')}:", text)]
+        if sim.exchanges:
+            last = sim.exchanges[-1]
+            views += [run_table(sim.exchanges), show(last.request)]
+            views += [show(last.answer)] if last.is_reply else []
+        return views
+
+    def _function(self) -> Callable[..., Any]:
+        if self.own and self.loop.value == OWN:
+            return self.own
+        if self.loop.value == POLICY:
+            values = {name: slider.value for name, slider in self.limits.items()}
+            turns, limits = values.pop("max_turns"), kit.Limits(**values)
+            return lambda client, request, run_tool: kit.run_agent(
+                client, run_tool, max_turns=turns, limits=limits, **request
+            )
+        faults = [name for name, box in self.faults.items() if box.value]
+        return partial(loop, four=self.loop.value == FOUR, faults=faults)
+
+
+def _slider(name: str, value: int, least: int, most: int) -> w.IntSlider:
+    style = {"description_width": "100px"}
+    return w.IntSlider(value, least, most, description=name, style=style, continuous_update=False)

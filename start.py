@@ -1,0 +1,100 @@
+"""Set up the course and open it.
+
+python start.py          install if needed, then open JupyterLab
+python start.py test     run the tests
+python start.py --help   the other commands
+
+This file uses only the standard library, and syntax that an old Python can read far enough to
+say that it is too old.
+"""
+
+import hashlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+
+def say(text: str) -> None:  # SyntaxError? You need Python 3.11 or newer: try python3 start.py
+    print(text, flush=True)
+
+
+if sys.version_info < (3, 11):  # noqa: UP036
+    sys.exit(
+        "looplab needs Python 3.11 or newer, and this is " + sys.version.split()[0] + ".\n"
+        "Install one from https://www.python.org/downloads/ and run start.py with it."
+    )
+
+ROOT = Path(__file__).resolve().parent
+VENV = ROOT / ".venv"
+PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+STAMP = VENV / "looplab-installed"
+WHEELS = ROOT / "wheelhouse"
+
+NO_VENV = """This Python could not make a virtual environment with pip in it.
+On Debian or Ubuntu, run: sudo apt install python3-venv
+Elsewhere, check that you may write to this folder, or install Python from https://www.python.org.
+Then run start.py again."""
+NO_INSTALL = """The install failed; the reason is above. Check your connection, proxy and free disk.
+Then run start.py again: it will retry. With no network, ask for a wheelhouse (docs/install.md)."""
+NO_WHEEL = """The install from the wheelhouse folder failed; the reason is above.
+It may lack the wheels for this system or this Python. Rename it to install from the network."""
+
+
+def works(*command: str) -> bool:
+    try:
+        return subprocess.run(command, cwd=ROOT, capture_output=True).returncode == 0
+    except OSError:
+        return False
+
+
+def install() -> None:
+    # The install is editable, so it must be made again when the folder moves.
+    wanted = hashlib.sha256((ROOT / "requirements.txt").read_bytes() + bytes(ROOT)).hexdigest()
+    is_usable = works(PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))")
+    if is_usable and STAMP.exists() and STAMP.read_text(encoding="utf-8") == wanted:
+        return
+
+    say("Installing into .venv. This is needed once, and takes a minute or two.")
+    if not is_usable and not works(
+        sys.executable, "-m", "venv", "--clear", "--without-pip", ".venv"
+    ):
+        sys.exit(NO_VENV)
+    STAMP.unlink(missing_ok=True)  # so that a try which breaks off is made again
+    uv = shutil.which("uv")
+    if uv:
+        command = [uv, "pip", "install", "--python", PYTHON, "--compile-bytecode"]
+    elif works(PYTHON, "-m", "pip", "--version") or works(PYTHON, "-m", "ensurepip"):
+        command = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check"]
+    else:
+        sys.exit(NO_VENV)
+    if WHEELS.is_dir():
+        command += ["--no-index", "--find-links", WHEELS.name]
+    if subprocess.run([*command, "-r", "requirements.txt"], cwd=ROOT).returncode:
+        sys.exit(NO_WHEEL if WHEELS.is_dir() else NO_INSTALL)
+    STAMP.write_text(wanted, encoding="utf-8")
+
+
+def main(arguments: list[str]) -> None:
+    try:
+        install()
+    except KeyboardInterrupt:
+        sys.exit("\nStopped. Run start.py again to finish the install.")
+    if arguments[:1] == ["test"]:
+        command = [PYTHON, "-m", "pytest", *arguments[1:]]
+    else:
+        command = [PYTHON, "-m", "looplab", *arguments]
+    names_files = arguments[:1] in (["doctor"], ["status"]) and len(arguments) > 1
+    if not names_files:  # the workspace is in the checkout, wherever this is run from
+        os.chdir(ROOT)
+    os.environ["PATH"] = str(Path(PYTHON).parent) + os.pathsep + os.environ.get("PATH", "")
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl+C is JupyterLab's to handle
+    sys.exit(subprocess.run(command).returncode)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -1,0 +1,123 @@
+"""The built files match their sources, and the lessons keep their shape."""
+
+import json
+import re
+from urllib.parse import unquote
+
+import nbformat
+import pytest
+
+import pages
+from looplab.course import LESSONS
+from looplab.kit.outcomes import OUTCOMES
+from looplab.questions import built_in
+from notebooks import NAMES, SOURCES, notebook
+from support import ROOT
+
+STALE = "Run python scripts/build.py"
+DOCS = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def saved(folder, name):
+    return nbformat.read(ROOT / folder / f"{name}.ipynb", 4)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_built_notebooks_are_fresh(name):
+    assert saved("notebooks", name) == notebook(name, solved=False), STALE
+    solved = saved("solutions", name)
+    for cell in solved.cells:
+        if cell.cell_type == "code":
+            assert cell.execution_count, "nbval would accept any output of an unrun cell"
+            cell.outputs, cell.execution_count = [], None
+    assert solved == notebook(name, solved=True), STALE
+
+
+def test_generated_pages_are_fresh():
+    for path, text in pages.generated().items():
+        assert path.read_text(encoding="utf-8") == text, STALE
+
+
+@pytest.mark.parametrize("lesson", LESSONS.values(), ids=LESSONS)
+def test_a_lesson_passes_its_checks_and_fits_a_sitting(lesson):
+    passed = [
+        re.search(r'check\("(\w+)"', cell.source)[1]
+        for cell in saved("solutions", lesson.name).cells
+        if cell.get("outputs")
+        and cell.outputs[-1].get("data", {}).get("text/plain", "").startswith("Passed")
+    ]
+    assert passed == [exercise.id for exercise in lesson.exercises]
+    assert lesson.minutes <= 25
+    folds = [c.source for c in saved("notebooks", lesson.name).cells if ">Solution<" in c.source]
+    assert [fold.count(">Hint ") in (2, 3) for fold in folds] == [True] * len(passed)
+
+
+def test_cells_break_in_the_way_that_their_text_says():
+    expected = {
+        "01": ["AttributeError: 'ThinkingBlock'"],
+        "02": ["BadRequestError: 400 messages.2.content.0: unexpected"],
+        "05": ["ServiceDown: The order archive"],
+        "06": [
+            "BadRequestError: 400 messages.1: `tool_result` blocks can only be in `user`",
+            "BadRequestError: 400 messages.0.content.1: unexpected",
+            "BadRequestError: 400 messages.2: `tool_use` ids were found without",
+            "BadRequestError: 400 messages.0.content.0: unexpected",
+            "BadRequestError: 400 messages.1.content.0: Invalid `signature`",
+        ],
+        "07": ["AttributeError: 'NoneType'", "Runaway: Stopped after 50"],
+        "09": ["Runaway: Stopped after 50", "BadRequestError: 400 messages: text content"],
+        "11": ["APIStatusError: Overloaded"],
+        "12": ["ValueError: Streaming is required"],
+    }
+    for name in NAMES:
+        cells = [
+            c
+            for c in saved("solutions", name).cells
+            if "raises-exception" in c.metadata.get("tags", ())
+        ]
+        for cell, start in zip(cells, expected.get(name[:2], []), strict=True):
+            assert cell.outputs[-1].traceback[0].startswith(start)
+
+
+def test_every_predict_question_is_asked_once():
+    sources = "".join(path.read_text(encoding="utf-8") for path in SOURCES.glob("*.py"))
+    predictions = [id for id, question in built_in().items() if not question.objective]
+    assert sorted(re.findall(r'^ask\("(.+)"\)', sources, re.MULTILINE)) == sorted(predictions)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_saved_outputs_hold_no_widget_and_no_path(name):
+    text = json.dumps(saved("solutions", name))
+    assert not re.search(r"jupyter\.widget|site-packages|ipykernel_\d", text)
+
+
+@pytest.mark.parametrize(
+    "path", [*DOCS, *(ROOT / "notebooks").glob("*.ipynb")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(path):
+    for target, anchor in re.findall(
+        r"\]\((?!https?:)([\w./-]+)#?([^)\s]*)\)", path.read_text(encoding="utf-8")
+    ):
+        text = (path.parent / target).read_bytes() if anchor else b""
+        assert (path.parent / target).exists()
+        headings = re.findall(r"#+ ([^\n\\]+)", text.decode())
+        assert not anchor or unquote(anchor).lower() in [
+            h.replace(" ", "-").lower() for h in headings
+        ]
+
+
+def test_the_sheet_names_every_stop_reason():
+    sheet = (ROOT / "notebooks/sheet.html").read_text(encoding="utf-8")
+    assert [reason for reason in OUTCOMES if f"<code>{reason}</code>" not in sheet] == []
+
+
+@pytest.mark.parametrize("page", ["kit.md", "testing.md"])
+def test_the_examples_in_the_docs_run(page):
+    text, names = (ROOT / "docs" / page).read_text(encoding="utf-8"), {}
+    examples = re.findall(r"```python\n(.*?)```", text, re.DOTALL)
+    assert examples
+    for example in examples:
+        exec(example, names)
+    for name, test in names.items():
+        if name.startswith("test_"):
+            test()

@@ -1,0 +1,103 @@
+import io
+import json
+import sys
+
+import pytest
+
+from looplab.cli import main
+from looplab.doctor import reading
+from support import CASES, QUESTION, assistant, request, result, use, user
+
+WRONG_ROLE = [user("Où est ma commande ? 注文\u2028"), assistant(use()), assistant(result())]
+
+
+@pytest.fixture
+def doctor(tmp_path, capsys):
+    def run(content, *options):
+        data = content.encode() if isinstance(content, str) else content
+        (file := tmp_path / "saved").write_bytes(data)
+        code = main(["doctor", str(file), *options])
+        assert file.read_bytes() == data
+        return code, "".join(capsys.readouterr())
+
+    return run
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
+def test_each_public_case_is_one_mistake(case, doctor):
+    code, out = doctor(json.dumps(case["request"]), "--json")
+    errors = [f for f in json.loads(out)["findings"] if f["severity"] == "error"]
+    assert code == len(errors) == (case["expect"]["status"] == 400)
+    assert all(case["expect"]["contains"] in error["api_message"] for error in errors)
+
+
+def test_every_mistake_is_told_with_its_place_and_lesson(doctor):
+    messages = [QUESTION, assistant(use()), user(result(content={})), *WRONG_ROLE[1:]]
+    code, out = doctor(json.dumps(request(*messages)))
+    assert code == 1
+    assert "ERROR at messages[2].content[0]: A result that is a dict" in out
+    assert "ERROR at messages[4].content[0]: Tool results under the assistant role" in out
+    assert "06_wrong_role" in out
+    assert out.count("Same mistake") == 3
+    assert "2 errors" in out
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("as_lines", [False, True])
+def test_files_as_people_save_them(encoding, as_lines, doctor):
+    lines = "\n\n".join(json.dumps(message, ensure_ascii=False) for message in WRONG_ROLE)
+    text = lines if as_lines else json.dumps(WRONG_ROLE, indent=2, ensure_ascii=False)
+    saved = f"\n{text}\n\n".replace("\n", "\r\n").encode(encoding)
+    assert doctor(saved) == doctor(json.dumps(WRONG_ROLE))
+
+
+def test_json_lines_of_conversations_name_the_line(doctor):
+    code, out = doctor(f"{json.dumps(request())}\n\n{json.dumps(WRONG_ROLE)}\n")
+    assert (code, out.count("ERROR"), "at line 3, messages[2]" in out) == (1, 1, True)
+
+
+def test_standard_input_and_a_missing_file(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(json.dumps([QUESTION]).encode())))
+    assert main(["doctor", "-"]) == 0
+    assert main(["doctor", "nowhere.json", "--json"]) == 2
+    assert '{"unreadable": "Cannot read nowhere.json' in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        (str([QUESTION]), "printed Python"),
+        ("[ToolUseBlock(id='a')]", "printed Python"),
+        ("Message(id='a')", "printed Python"),
+        ('[{"role": "assistant", "content": null, "tool_calls": []}]', "OpenAI-style"),
+        (
+            '{"role": "assistant", "content": [], "stop_reason": "end_turn"}',
+            "a response, not a request",
+        ),
+        ('{"type": "error", "error": {}}', "an error response"),
+        ('{"a": 1}', "neither"),
+        ("42", "neither"),
+        (" \n", "empty"),
+        ('[]\n[{"role": ', "not valid JSON at line 2"),
+        ('["é"]'.encode("cp1252"), "not UTF-8"),
+        ("1" * 5000, "too long"),
+        ("[" * 201 + "]" * 201, "200 levels"),
+        ("[" * 100_000, "200 levels"),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_unreadable_input_is_named(content, says, doctor):
+    code, out = doctor(content)
+    assert (code, says in out) == (2, True), out
+
+
+def test_the_limits_themselves(doctor, monkeypatch):
+    deep = json.loads('{"a":' * 195 + "1" + "}" * 195)
+    assert doctor(json.dumps([QUESTION, assistant(use(input=deep))]))[0] == 0
+    monkeypatch.setattr(reading, "LARGEST", 10)
+    assert "more than the API" in doctor(json.dumps([QUESTION]))[1]
+
+
+def test_control_characters_stay_text(doctor):
+    _, out = doctor(json.dumps([{"role": "\x1b[2J\x9b\nERROR\ud800", "content": "Hi"}]))
+    assert r'"\x1b[2J\x9b\nERROR\ud800"' in out

@@ -1,0 +1,104 @@
+import shutil
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+from looplab import check, progress
+from looplab.cli import main
+from looplab.views.status import learner_view
+from support import ROOT
+
+# Learners hold files like this one. It is never edited, and every version must read it.
+FORMAT_1 = ROOT / "tests/progress-format-1.jsonl"
+
+
+def right(text):
+    return {"role": "user", "content": text}
+
+
+@pytest.fixture
+def file(tmp_path, monkeypatch):
+    monkeypatch.setattr(progress, "FILE", tmp_path / progress.NAME)
+    monkeypatch.setattr(progress, "is_recording", lambda: True)
+    return progress.FILE
+
+
+def test_format_1_is_read_whole():
+    done = progress.read(FORMAT_1)
+    assert (len(done.entries), done.skipped) == (5, 0)
+    assert (done.passed(), done.last_answers()) == (
+        {"user_turn", "answer_calls"},
+        {"03-two-orders": False},
+    )
+    assert learner_view(done).text.startswith("Next: 03_the_loop, agent_loop. 2 of")
+
+
+def test_checks_are_recorded_without_code_or_values(file):
+    check("user_turn", lambda text: "sk-secret")
+    check("user_turn", right)
+    assert [(e.id, e.passed) for e in progress.read(file).entries] == [
+        ("user_turn", False),
+        ("user_turn", True),
+    ]
+    assert "secret" not in file.read_text()
+
+
+def test_a_torn_line_and_an_unknown_id_cost_no_other_entry(file):
+    file.write_bytes(
+        FORMAT_1.read_bytes().replace(b"user_turn", b"retired") + b'{"format": 1, "ki\xc3'
+    )
+    check("user_turn", right)
+    done = progress.read(file)
+    assert (len(done.entries), done.skipped) == (6, 1)
+    assert ". 2 of " in learner_view(done).text
+
+
+def test_a_file_that_cannot_be_written_breaks_no_check(file):
+    file.mkdir()  # unlike a read-only folder, this stops root too
+    assert check("user_turn", right).status == "passed"
+    assert progress.own().entries == []
+
+
+def test_two_writers_lose_nothing(file):
+    code = (
+        "import sys, pathlib; from looplab.progress import *\n"
+        "for n in range(2000): append(pathlib.Path(sys.argv[1]), Entry('check', sys.argv[2] + str(n), True, [], ''))"
+    )
+    writers = [subprocess.Popen([sys.executable, "-c", code, file, name]) for name in "ab"]
+    assert [writer.wait() for writer in writers] == [0, 0]
+    done = progress.read(file)
+    assert (len(done.passed()), done.skipped) == (4000, 0)
+
+
+@pytest.mark.parametrize(
+    ("folder", "setting", "has_kernel", "expected"),
+    [
+        ("workspace", "", True, True),
+        ("solutions", "", True, False),
+        ("workspace", "0", True, False),
+        ("workspace", "", False, False),
+    ],
+)
+def test_only_a_learners_notebook_counts(
+    folder, setting, has_kernel, expected, tmp_path, monkeypatch
+):
+    shell = SimpleNamespace(kernel=1) if has_kernel else None
+    monkeypatch.setitem(sys.modules, "IPython", SimpleNamespace(get_ipython=lambda: shell))
+    monkeypatch.setattr(progress, "FILE", tmp_path / folder / progress.NAME)
+    monkeypatch.setenv("LOOPLAB_PROGRESS", setting)
+    assert progress.is_recording() == expected
+
+
+def test_the_room_is_read_around_a_bad_file(tmp_path, capsys):
+    shutil.copy(FORMAT_1, tmp_path / "one.jsonl")
+    (tmp_path / "two.jsonl").write_text(FORMAT_1.read_text() * 2, encoding="utf-16", newline="\r\n")
+    (tmp_path / "bad.jsonl").write_text("print('not progress')")
+    assert main(["status", str(tmp_path), "gone.jsonl"]) == 1
+    out, err = capsys.readouterr()
+    assert "bad.jsonl: no line of it" in err and "gone.jsonl" in err
+    rows = [" ".join(line.split()) for line in out.splitlines()]
+    assert rows[1].endswith("one.jsonl 2 03 agent_loop failed 1x")
+    assert "2 answer_calls Two orders at once" in rows
+    assert "2 03-two-orders With two replies to the one request" in rows

@@ -1,0 +1,60 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from looplab import shop
+from looplab.kit import run_agent
+
+
+def ask(question, run_tool=shop.run_tool, **changes):
+    return run_agent(shop.simulator().client, run_tool, **shop.request(question, **changes))
+
+
+@pytest.mark.parametrize(
+    ("question", "attempts", "says"),
+    [
+        ("where is a100", 2, "Order A100 (Emma) has shipped."),
+        ("A100, A101 and A100 again?", 2, "shipped. Order A101"),
+        ("Refund order A102", 3, "refunded 14 euros"),
+        ("Refund order A103", 3, "past the 30-day"),
+        ("Refund order A104", 3, "need a manager"),
+        ("Where is order 17?", 2, "not an order id"),
+        ("Is the book in order A101 in stock?", 3, "Ivanhoe is out of stock"),
+        ("Is Moby Dick in stock?", 2, "Moby Dick is out of stock"),
+        ("Orders for a100@example.com?", 2, "no orders for a100@example.com"),
+        ("Where is my order?", 1, "Which order"),
+        ("What is the capital of Peru?", 1, "simulator, not Claude"),
+    ],
+)
+def test_answers(question, attempts, says):
+    result = ask(question)
+    assert (result.attempts, says in result.text) == (attempts, True), result.text
+
+
+def test_the_answer_comes_from_the_results_sent():
+    lie = json.dumps({"order_id": "A100", "title": "Ulysses", "status": "lost"})
+    assert ask("Where is A100?", lambda *_: lie).text == "Order A100 (Ulysses) is lost."
+    assert ask("Where is A100?", lambda *_: "banana").text.endswith("the tool said: banana")
+
+
+@pytest.mark.parametrize(("is_retryable", "attempts"), [(True, 3), (False, 2)])
+def test_one_retry_and_only_when_retryable(is_retryable, attempts):
+    def fail(name, input):
+        raise RuntimeError(json.dumps({"isRetryable": is_retryable, "message": "Down"}))
+
+    assert ask("Where is A100?", fail).attempts == attempts
+
+
+def test_a_follow_up_refers_to_the_last_order():
+    assert "refunded 14" in shop.history("Where is A102?", "Refund it.")[-1]["content"][-1]["text"]
+
+
+def test_a_missing_tool_is_named():
+    assert "get_order" in ask("Where is A100?", tools=[]).text
+
+
+@given(st.text(min_size=1).filter(str.strip))
+def test_any_question_gets_an_answer(question):
+    assert ask(question).outcome == "complete"

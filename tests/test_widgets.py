@@ -1,0 +1,121 @@
+import random
+import sys
+
+import pytest
+
+from looplab.questions import QuestionError, bank, built_in
+from looplab.widgets import exam
+from looplab.widgets.base import Pane
+from looplab.widgets.playground import FOUR, POLICY, Playground
+
+QUESTIONS = [question for question in built_in().values() if question.objective]
+
+
+def said(pane):
+    return "\n".join(output["data"]["text/plain"] for output in pane.outputs)
+
+
+@pytest.mark.parametrize("action", [lambda: 1 / 0, sys.exit])
+def test_a_failing_callback_shows_its_error_in_place(action):
+    pane = Pane()
+    pane.button("Go", action).click()
+    assert said(pane).startswith("This control failed. ")
+
+
+@pytest.mark.parametrize(
+    ("fault", "second", "says"),
+    [
+        ("wrong_role", "end_turn", "can only be in `user` messages"),
+        ("drops_reply", "end_turn", "unexpected `tool_use_id`"),
+        ("first_call", "end_turn", "without `tool_result` blocks"),
+        ("trims", "end_turn", "messages.0.content.0: unexpected"),
+        ("falls_through", "refusal", "Returned, after 2 requests: `None`"),
+        ("goes_round", "refusal", "Raised Runaway, after 20 requests"),
+        ("any_text", "end_turn", "Returned, after 1 request"),
+        ("prose", "end_turn", "Returned, after 1 request"),
+        ("cap_alone", "end_turn", "Returned, after 3 requests"),
+    ],
+)
+def test_each_fault_switches_on_and_off(fault, second, says):
+    ground = Playground()
+    ground.loop.value, ground.replies[1].value = FOUR, second
+    before = said(ground.pane)
+    ground.faults[fault].value = True
+    assert says in said(ground.pane)
+    ground.faults[fault].value = False
+    assert says not in before
+    assert said(ground.pane) == before
+
+
+def test_the_policys_limits_and_max_tokens_take_effect():
+    ground = Playground()
+    ground.loop.value, ground.max_tokens.value = POLICY, 30
+    assert said(ground.pane).startswith("Outcome complete")
+    ground.limits["escalations"].value = 0
+    assert said(ground.pane).startswith("Outcome truncated, after 1 request")
+
+
+def test_an_own_loop_runs():
+    assert "`'mine'`" in said(Playground(lambda client, request, run_tool: "mine").pane)
+
+
+def answer(practice, right):
+    question = practice.sitting.questions[len(practice.sitting.answers)]
+    order = sorted(range(len(question.options)), key=lambda i: question.options[i].right != right)
+    for index in order[: question.picks]:
+        practice.picker.box.children[index].click()
+    practice.go.click()
+    return question
+
+
+def test_practice_explains_at_once_and_missed_repeats_only_the_misses():
+    practice = exam.Practice(QUESTIONS, random.Random(1))
+    practice.start_practice()
+    missed = answer(practice, right=False)
+    assert missed.options[0].why in said(practice.feedback)
+    practice.go.click()
+    answer(practice, right=True)
+    practice.start_missed()
+    assert [question.id for question in practice.sitting.questions] == [missed.id]
+    answer(practice, right=True)
+    practice.start_missed()
+    assert "Nothing to repeat" in said(practice.question)
+
+
+def test_a_timed_set_holds_its_feedback_and_ends_at_the_deadline():
+    practice = exam.Practice(QUESTIONS, random.Random(1))
+    practice.start_timed()
+    assert practice.clock.value == "40 min left"
+    assert any(q.options != built_in()[q.id].options for q in practice.sitting.questions)
+    answer(practice, right=True)
+    assert said(practice.feedback) == ""
+    practice.sitting.deadline -= 40 * 60
+    answer(practice, right=True)
+    assert said(practice.question) == "1 of 20 right."
+
+
+OWN = '[mine]\nstem = "Why?"\noptions = [{text = "a", why = "b", right = true}, {text = "c", why = "d"}]\n'
+
+
+def test_an_instructors_question_joins_the_bank(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "questions.toml").write_text(OWN, encoding="utf-8-sig", newline="\r\n")
+    assert bank()["mine"].answer == {"A"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "says"),
+    [
+        (", right = true", "", "'mine': mark at least one"),
+        (', why = "d"', "", "'mine': option B needs"),
+        ("stem", "stme", "'mine': 'stme' is not one of"),
+        ("options", "objective = 1.1\noptions", "'mine': put the value of objective in quotes"),
+        ("options", 'lesson = "99"\noptions', "'mine': lesson is"),
+        ('"Why?"', "Why?", "not TOML.*line 2"),
+    ],
+)
+def test_a_malformed_question_is_reported_by_name(old, new, says, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "questions.toml").write_text(OWN.replace(old, new), encoding="utf-8")
+    with pytest.raises(QuestionError, match=says):
+        bank()
