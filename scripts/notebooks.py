@@ -49,10 +49,10 @@ def starter(code: str) -> str:
 
 
 @cache
-def named_code() -> dict[str, tuple[str, str]]:
-    """Each cell that another notebook may bring in: its lesson, and its finished code."""
+def named_code() -> dict[str, str]:
+    """The finished code of each cell that another notebook may bring in."""
     return {
-        label: (name[:2], CHECK_LINE.sub("", solution(cell.source + "\n")))
+        label: CHECK_LINE.sub("", solution(cell.source + "\n"))
         for name in NAMES
         for cell in _source(name)
         if (label := cell.metadata.get("answer") or cell.metadata.get("label"))
@@ -67,23 +67,26 @@ def _source(name: str) -> list[Any]:
 def _cells(name: str, solved: bool) -> Iterator[NotebookNode]:
     for cell in _source(name):
         text, marks = cell.source, cell.metadata
+        metadata = {"tags": marks["tags"]} if "tags" in marks else {}
         if "exercise" in marks:
             exercise = EXERCISES[marks["exercise"]]
             text = (
                 f"### Exercise: {exercise.title}\n\n*About {exercise.minutes} minutes.*\n\n{text}"
             )
         elif "help" in marks:
-            text = _help(text, None if solved else named_code()[marks["help"]][1])
+            text = _help(text, None if solved else named_code()[marks["help"]])
         elif "include" in marks:
-            parts = [named_code()[label] for label in marks["include"].split()]
-            lessons = " and ".join(dict.fromkeys(lesson for lesson, _ in parts))
-            text = f"# From lesson {lessons}, finished.\n" + "\n\n\n".join(c for _, c in parts)
+            labels = marks["include"].split()
+            text = "\n\n\n".join(named_code()[label] for label in labels)
+            if not marks.get("shown"):
+                text = f"# Run me. From earlier lessons: {', '.join(labels)}\n{text}"
+                metadata["jupyter"] = {"source_hidden": True}
         elif cell.cell_type == "code":
             text = solution(text + "\n") if solved else starter(text + "\n")
         if "{minutes}" in text and cell.cell_type == "markdown":
             text = text.replace("{minutes}", str(LESSONS[name[:2]].minutes))
         new = v4.new_code_cell if cell.cell_type == "code" else v4.new_markdown_cell
-        yield new(text, metadata={"tags": marks["tags"]} if "tags" in marks else {})  # type: ignore[no-untyped-call]
+        yield new(text, metadata=metadata)  # type: ignore[no-untyped-call]
 
 
 def _help(text: str, code: str | None) -> str:

@@ -97,7 +97,7 @@ def test_the_table_has_every_stop_reason_of_the_sdk():
         ([reply("refusal", category="reasoning_extraction")], {}, "declined", ""),
         ([PAUSED, CUT, PAUSED, DONE], {}, "complete", "So. So. Done."),
         ([PAUSED] * 4, {}, "incomplete", "So. " * 4),
-        ([PAUSED], {"limits": Limits(pauses=0)}, "incomplete", "So. "),
+        ([PAUSED], {"LIMITS": Limits(pauses=0)}, "incomplete", "So. "),
         ([PAUSED, MISSED, MISSED], {}, "incomplete", "So. "),
         ([ASK], {}, "needs_tools", "Look."),
         ([reply("tool_use", "Look.")], {}, "incomplete", "Look."),
@@ -176,8 +176,8 @@ def test_every_driver_gives_the_same_result(script, max_tokens):
 
 
 TAUGHT = {"Counter": Counter, "kit": kit, "Outcome": kit.Outcome}
-for label in ("text_of", "classify", "limits", "own_copy", "run_with_policy", "capped_policy"):
-    exec(named_code()[label][1], TAUGHT)
+for label in ("text_of", "classify", "LIMITS", "own_copy", "run_with_policy", "capped_policy"):
+    exec(named_code()[label], TAUGHT)
 
 
 @given(

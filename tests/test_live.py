@@ -94,7 +94,10 @@ def test_a_missing_or_mangled_key_is_explained(key, says, live, monkeypatch):
 
 
 def test_the_model_can_be_changed():
-    code = "from looplab import *; from looplab import shop; print(connect().messages.create(**shop.request('Hi')).model)"
+    code = (
+        "from looplab import connect, shop\n"
+        "print(connect().messages.create(**shop.request('Hi')).model)"
+    )
     environment = {**os.environ, "LOOPLAB_MODEL": "claude-next"}
     assert (
         subprocess.check_output([sys.executable, "-c", code], env=environment).strip()

@@ -64,7 +64,8 @@ def test_a_file_that_cannot_be_written_breaks_no_check(file):
 def test_two_writers_lose_nothing(file):
     code = (
         "import sys, pathlib; from looplab.progress import *\n"
-        "for n in range(2000): append(pathlib.Path(sys.argv[1]), Entry('check', sys.argv[2] + str(n), True, [], ''))"
+        "for n in range(2000):\n"
+        "    append(pathlib.Path(sys.argv[1]), Entry('check', sys.argv[2] + str(n), True, [], ''))"
     )
     writers = [subprocess.Popen([sys.executable, "-c", code, file, name]) for name in "ab"]
     assert [writer.wait() for writer in writers] == [0, 0]

@@ -221,7 +221,7 @@ def test_no_damage_to_a_request_crashes_a_reader(data):
 
 def test_allowed_fields_match_the_sdk():
     kinds = [k for k in typing.get_args(beta.BetaContentBlockParam) if hasattr(k, "__total__")]
-    fields = {str(k.__annotations__["type"]).split("'")[-2]: set(k.__annotations__) for k in kinds}
+    fields = {str(k.__annotations__["type"]).split("'")[1]: set(k.__annotations__) for k in kinds}
     for kind, block in shape.BLOCKS.items():
         assert block.allowed == fields[kind]
     assert shape.TOOL.allowed == set(beta.BetaToolParam.__annotations__)

@@ -20,9 +20,9 @@ def start(tmp_path):
     uv.chmod(0o755)
 
     def run(prelude=""):
-        code = f"import runpy, sys; {prelude}\nsys.argv = ['start.py', 'init']; runpy.run_path('start.py', run_name='__main__')"
+        code = f"import runpy, sys; {prelude}\nrunpy.run_path('start.py', run_name='__main__')"
         done = subprocess.run(
-            [sys.executable, "-c", code],
+            [sys.executable, "-c", code, "init"],
             cwd=tmp_path,
             env={"PATH": str(tmp_path)},
             capture_output=True,

@@ -94,7 +94,10 @@ def test_a_timed_set_holds_its_feedback_and_ends_at_the_deadline():
     assert said(practice.question) == "1 of 20 right."
 
 
-OWN = '[mine]\nstem = "Why?"\noptions = [{text = "a", why = "b", right = true}, {text = "c", why = "d"}]\n'
+OWN = """[mine]
+stem = "Why?"
+options = [{text = "a", why = "b", right = true}, {text = "c", why = "d"}]
+"""
 
 
 def test_an_instructors_question_joins_the_bank(tmp_path, monkeypatch):

@@ -66,19 +66,15 @@ def open_lab(options: list[str]) -> int:
 
     init()
     from jupyterlab.labapp import LabApp
-    from traitlets.config import Config
 
-    # As configuration, so that an option on the command line wins. JupyterLab's own defaults
-    # keep it on loopback, behind a token.
-    defaults = {
-        "ServerApp": {"root_dir": str(workspace.find())},
-        "LabApp": {
-            "default_url": "/lab/tree/00_start_here.ipynb",
-            "news_url": None,
-            "check_for_updates_class": "jupyterlab.NeverCheckForUpdate",
-        },
-    }
-    LabApp.launch_instance(options, config=Config(defaults))  # type: ignore[no-untyped-call]
+    no_news = {"disabledExtensions": ["@jupyterlab/apputils-extension:announcements"]}
+    # JupyterLab's own defaults keep it on loopback, behind a token.
+    settings = [
+        f"--ServerApp.root_dir={workspace.find()}",
+        "--LabApp.default_url=/lab/tree/00_start_here.ipynb",
+        f"--ServerApp.tornado_settings={ {'page_config_data': no_news} }",
+    ]
+    LabApp.launch_instance(settings + options)  # type: ignore[no-untyped-call]
     return 0
 
 

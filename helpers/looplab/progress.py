@@ -13,6 +13,7 @@ NAME = "progress.jsonl"
 LARGEST = 20_000_000  # bytes: over 100,000 entries
 # A kernel starts in its notebook's folder. Taken now, since a cell may change it.
 FILE = Path(NAME).absolute()
+NOT_KEPT = "This result is not kept: progress needs an https:// or localhost address."
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,9 @@ def is_recording() -> bool:
 
 def record(kind: str, id: str, passed: bool, missed: list[str]) -> None:
     if is_recording():
+        # JupyterLite mounts the browser's storage on /drive, if it can start a service worker.
+        if sys.platform == "emscripten" and not FILE.is_relative_to("/drive"):
+            print(NOT_KEPT, file=sys.stderr)
         now = datetime.now(UTC).isoformat(timespec="seconds")
         with suppress(OSError):  # a read-only folder must not break a check
             append(FILE, Entry(kind, id, passed, missed, now))

@@ -18,8 +18,8 @@ show(run.messages)
 
 # %% [markdown]
 # That was a whole agent run, at the support desk of a small bookshop. The model could not know where
-# the order was, so in `[1]` it asked for a tool. The loop ran the tool and sent back the result in
-# `[2]`. The model answered in `[3]`.
+# the order was, so in its first message, marked `[1]`, it asked for a tool. The loop ran the tool and
+# sent back the result in `[2]`. The model answered in `[3]`.
 #
 # Change the question to `"Refund order A102"` and run the cell again.
 #
@@ -47,6 +47,7 @@ ask("00-who-runs")
 
 # %% [markdown]
 # Some cells fail on purpose. The text above them says so, and **Run All** goes on past them.
+# A folded cell that says "Run me" brings in finished code from earlier lessons: click it to read it.
 #
 # Each exercise is a function to finish. The `check` on the cell's last line runs your function
 # through several scenarios, and tells you what happened in each.

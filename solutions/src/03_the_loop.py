@@ -84,7 +84,7 @@ step(sim)
 
 # %% [markdown]
 # Each pass adds two turns, and each request sends everything again: 1 message, then 3, then 5. A
-# bulky result is paid for on every later request.
+# bulky result is paid for on every later request, so have your tools return only what is needed.
 #
 # ## Parallel calls
 #

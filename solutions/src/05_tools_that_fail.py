@@ -197,12 +197,13 @@ side_by_side(
 # ## Partial results and escalation
 #
 # When part of a job fails, neither hide the failure nor throw the rest away. Retry what is transient
-# where it happens. Then pass up what you found, what failed and why, and let the caller decide. The
-# caller may be a model, or another agent that gave yours the job.
+# where it happens. Then pass up what you found, what failed and why, what you tried, and what else
+# could be tried. Let the caller decide. The caller may be a model, or another agent that gave yours the job.
 #
 # Hand over to a person when the customer asks for one, when the rules do not cover the case, or when
 # you can make no progress. An angry tone is not such a reason, and nor is the model's rating of its own
-# confidence. Give the person the facts so far, so that the customer need not start again.
+# confidence. Give the person the facts so far, so that the customer need not start again. When a search finds
+# several matches, such as two customers of one name, ask which is meant instead of guessing.
 
 # %% [markdown] exercise="get_orders"
 # Write `get_orders(order_ids, get_order)`. Look up each id with `get_order(order_id)`, which returns

@@ -57,7 +57,7 @@ for answer in outbox:
 #
 # Lesson 04's loop has a branch for `max_tokens`.
 
-# %% include="four_branch_loop"
+# %% include="four_branch_loop" shown=true
 
 # %% [markdown]
 # To test it on a stop reason that is hard to provoke, give a `Simulator` a **script**: the replies to

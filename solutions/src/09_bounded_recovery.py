@@ -155,7 +155,7 @@ check("own_copy", own_copy)
 #     R --> S
 # ```
 
-# %% label="limits"
+# %% label="LIMITS"
 FALLBACK = kit.Limits().fallback_model
 LIMITS = {
     "max_tokens": 1,

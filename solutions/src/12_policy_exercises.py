@@ -14,9 +14,9 @@ from looplab import Simulator, ask, check, kit, shop
 from looplab.kit import Outcome
 from looplab.simulator import reply as scripted
 
-# %% include="text_of classify"
+# %% include="text_of classify own_copy"
 
-# %% include="limits own_copy"
+# %% include="LIMITS" shown=true
 
 # %% include="run_with_policy"
 

@@ -29,7 +29,8 @@ playground()
 # Some things to try:
 #
 # 1. Tick "Answer only the first call". Which first reply hides that bug?
-# 2. Make reply 2 a `refusal`. Get `None`, then 20 requests, then a clear error, then an answer.
+# 2. Make reply 2 a `refusal`, and choose four branches. Which box turns the clear error into `None`, and
+#    which into 20 requests? Then add an `end_turn` as reply 3, and choose the policy.
 # 3. Choose the policy, and lower `max_tokens` until one escalation is no longer enough.
 #
 # To try a loop of your own, paste it into a cell and run `playground(my_loop)`. It is called as

@@ -52,7 +52,7 @@ def prints_a_second_run(reply, run_tool):
     return answer_calls(reply, run_tool)
 
 
-@wrong("answer_calls", "One call", "unexpected keyword")
+@wrong("answer_calls", "One call", "not unpacked")
 def unpacks_the_input(reply, run_tool):
     return [tool_result(call, run_tool(call.name, **call.input)) for call in calls_of(reply)]
 

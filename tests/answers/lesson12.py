@@ -3,6 +3,8 @@ from copy import deepcopy
 from functools import partial
 from itertools import repeat
 
+import pytest
+
 from answers import right, wrong
 from answers.common import mistakes
 from answers.policy import FALLBACK, create, policy
@@ -16,6 +18,12 @@ DONE = scripted("end_turn", "Done.")
 def run(policy, replies, **changes):
     sim = Simulator(replies)
     return policy(sim.client, shop.request("Hello?", **changes), Counter()), sim.requests
+
+
+@right("test_empty_stop")
+def with_pytest_fail(policy):
+    if run(policy, [scripted("stop_sequence")])[0] != ("complete", ""):
+        pytest.fail("not complete")
 
 
 @right("test_empty_stop")

@@ -7,7 +7,6 @@ body, so even a bare `except:` cannot swallow the stop.
 import dis
 import io
 import sys
-import sysconfig
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
@@ -16,14 +15,15 @@ from pathlib import Path
 from types import CodeType, FrameType
 from typing import Any
 
-from anthropic import Anthropic
+import anthropic
 
 from looplab.simulator import Runaway, Stop
 
 SECONDS = 1.5
 MOST_PRINTED = 600
-_PATHS = sysconfig.get_paths()
-_LIBRARIES = (_PATHS["stdlib"], _PATHS["purelib"], str(Path(__file__).parents[1]), "<frozen")
+# Asked of the modules, since sysconfig's paths are not the ones that Pyodide imports from.
+_HOMES = (Path(dis.__file__).parent, Path(anthropic.__file__).parents[1], Path(__file__).parents[1])
+_LIBRARIES = (*map(str, _HOMES), "<frozen")
 
 
 class Spinning(Runaway):
@@ -70,7 +70,7 @@ class Guard:
         finally:
             sys.settrace(tracer)
 
-    def attend(self, client: Anthropic) -> None:
+    def attend(self, client: anthropic.Anthropic) -> None:
         """Pause while this client sends, and note any stop that it raises."""
         send: Callable[..., Any] = client.post
 

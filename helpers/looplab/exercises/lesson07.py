@@ -13,7 +13,7 @@ from looplab.exercises.loops import (
     should_raise,
     should_return,
 )
-from looplab.exercises.trial import Trial, scenario, scenarios
+from looplab.exercises.trial import Trial, scenario, scenarios, shown
 from looplab.rules import Json
 from looplab.simulator import call, http_error, reply, search
 
@@ -55,7 +55,6 @@ should_raise(
     {
         "A paused turn": [reply("pause_turn", "Searching.")],
         "The context window is full": [reply("model_context_window_exceeded", "The order")],
-        "A stop reason of None": [reply(None, "The order")],
         "A call that missed its schema": [reply("schema_enforcement_failed", REFUND)],
     },
 )
@@ -69,6 +68,15 @@ should_return(
         "A finished reply that holds a call": [reply("end_turn", "I could refund it.", REFUND)],
     },
 )
+
+
+@scenario("safe_loop", "A stop reason of None")
+def _(t: Trial) -> None:
+    # Lesson 11 introduces this case, so here any error will do, as long as it is no answer.
+    error = t.attempt(*Run(t, [reply(None, "The order")]).arguments)
+    t.expect(
+        error, f"This is no ending, so your code should raise. It returned {shown(t.returned)}."
+    )
 
 
 def awkward_tool(name: str, input: Json) -> str:

@@ -5,14 +5,16 @@ from copy import deepcopy
 from typing import Any
 
 from anthropic import Anthropic
+from anthropic.types import Message
 
 from looplab import kit
 from looplab.exercises.loops import A100, DONE
 from looplab.exercises.trial import Mistake, Trial, ordinal, request, scenarios
 from looplab.kit.outcomes import Outcome, classify, text_of
+from looplab.kit.policy import Attempt, Result, begin, decide
 from looplab.rules import Json, plain
 from looplab.rules.turns import blocks_of
-from looplab.simulator import Simulator, reply, thinking
+from looplab.simulator import reply, thinking
 
 LIMITS = kit.Limits()
 CUT, REFUSED = reply("max_tokens", "It has"), reply("refusal", "First, take")
@@ -49,8 +51,6 @@ def should_follow(exercise: str, rows: dict[str, tuple[list[Json], Json]]) -> No
 
 
 def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
-    model_run, metrics = Simulator(script), kit.Metrics()
-    expected = kit.run_with_policy(model_run.client, metrics=metrics, **request(**changes))
     given, counts = request(**changes), Counter[str | None]()
     try:
         outcome, text = t.pair(t.call(t.simulator(script).client, given, counts), "(outcome, text)")
@@ -65,7 +65,9 @@ def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
         ) from None
 
     t.expect(t.exchanges, "Your code sent no request. Use the `client` that you are given.")
-    for number, (sent, due) in enumerate(zip(t.exchanges, model_run.exchanges, strict=False), 1):
+    due: Attempt | Result = begin(request(**changes))
+    for number, sent in enumerate(t.exchanges, 1):
+        assert isinstance(due, Attempt)  # each script ends where the kit stops
         after = script[number - 2]["stop_reason"] if number > 1 else None
         which = f"After `{after}`, your {ordinal(number)}" if after else "Your first"
         t.conversation, advice = sent.request, ADVICE.get(str(after), "")
@@ -74,15 +76,16 @@ def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
         for key in ("model", "max_tokens", "tools"):
             t.equal(sent.request.get(key), due.request[key], f"{which} request's `{key}`", advice)
         t.equal(_outline(sent.messages), _outline(due.messages), f"{which} history", advice)
-    t.expect(
-        len(t.exchanges) == expected.attempts,
-        f"Your code gave up after the {ordinal(len(t.exchanges))} reply, which was "
-        f"`{t.exchanges[-1].ending}`. That reason still had a recovery left.",
-    )
-    t.equal(outcome, expected.outcome, "The outcome")
+        due = decide(due, Message.construct(**sent.answer), LIMITS)
+    if isinstance(due, Attempt):
+        raise Mistake(
+            f"Your code gave up after the {ordinal(len(t.exchanges))} reply, which was "
+            f"`{t.exchanges[-1].ending}`. That reason still had a recovery left."
+        )
+    t.equal(outcome, due.outcome, "The outcome")
     if outcome == Outcome.complete:
         advice = "Join the text of every paused reply and of the last reply, and of no other."
-        t.equal(text, expected.text, "The text", advice)
+        t.equal(text, due.text, "The text", advice)
     else:
         t.equal(text, "", "The text", "Only a `complete` outcome comes with text.")
     seen = Counter(step["stop_reason"] for step in script)

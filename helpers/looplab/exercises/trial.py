@@ -78,11 +78,13 @@ class Tools:
         self._run = run
         self.calls: list[tuple[str, Json]] = []
 
-    def __call__(self, name: str, input: Json) -> str:
-        if not isinstance(name, str) or not isinstance(input, dict):
+    def __call__(
+        self, name: object = None, input: object = None, *more: object, **extra: object
+    ) -> str:
+        if more or extra or not isinstance(name, str) or not isinstance(input, dict):
             raise Misuse(
-                f"`run_tool` takes a call's `name` and its `input`. You gave it {shown(name)} "
-                f"and {shown(input)}."
+                "Give `run_tool` two arguments: a call's `name`, which is a string, and its "
+                "`input`, as one dict that is not unpacked."
             )
         self.calls.append((name, input))
         return self._run(name, input)
@@ -152,6 +154,8 @@ class Trial:
             raise Mistake(
                 "Your code called `sys.exit`, which ends the whole program. Raise or return."
             )
+        if type(error).__name__ == "Failed":  # from pytest.fail, which is no Exception
+            return AssertionError(str(error))
         if error is None or isinstance(error, Exception):
             return error
         raise Mistake(f"Your code raised {describe(error)}")

@@ -36,7 +36,7 @@ REPLIES: dict[str, Json] = {
 }
 HAPPY, FOUR, POLICY, OWN = "happy path", "four branches", "the policy", "your own"
 LIMITS = ("escalations", "nudges", "fallbacks", "pauses", "schema_retries")
-SLOTS, BUDGET = 6, 20
+NONE, SLOTS, BUDGET = "(none)", 6, 20
 
 
 def playground(own: Callable[..., object] | None = None) -> None:
@@ -47,8 +47,8 @@ def playground(own: Callable[..., object] | None = None) -> None:
 class Playground:
     def __init__(self, own: Callable[..., object] | None = None) -> None:
         self.own, self.pane = own, Pane()
-        first = ["tool_use: two calls", "end_turn", *[None] * (SLOTS - 2)]
-        options = [("(none)", None), *((name, name) for name in REPLIES)]
+        first = ["tool_use: two calls", "end_turn", *[NONE] * (SLOTS - 2)]
+        options = [NONE, *REPLIES]
         self.replies = [
             w.Dropdown(
                 options=options,
@@ -80,7 +80,7 @@ class Playground:
     def draw(self) -> None:
         extras = {POLICY: self.limits, OWN: {}}.get(self.loop.value, self.faults)
         self.extras.children = list(extras.values())
-        script = [REPLIES[slot.value] for slot in self.replies if slot.value]
+        script = [REPLIES[slot.value] for slot in self.replies if slot.value != NONE]
         self.pane.show(*self._run(script) if script else [notice("Choose a reply.", "")])
 
     def _run(self, script: list[Json]) -> list[View]:
