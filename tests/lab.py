@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 from playwright.sync_api import sync_playwright
 
-PATIENCE = 120_000  # milliseconds
+PATIENCE = 60_000  # milliseconds
 PANEL = "window.jupyterapp?.shell.currentWidget"
 
 
@@ -84,7 +84,8 @@ class Lab:
         """A locator for a cell's outputs. Only cells in view are drawn, so this scrolls to it."""
         self._select(index)
         self._on_cell(index, "notebook.scrollToCell(cell)")
-        return self.page.locator(".jp-NotebookPanel:visible .jp-Cell.jp-mod-active .jp-OutputArea")
+        panel = self.page.evaluate(f"{PANEL}.id")
+        return self.page.locator(f"#{panel} .jp-Cell.jp-mod-active .jp-Cell-outputArea")
 
     def _run(self, command):
         script = """name => {

@@ -1,0 +1,199 @@
+"""The browser edition: built once, served under a sub-path, and cut off from everything else."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from looplab.course import EXERCISES
+from looplab.workspace import originals
+
+pytestmark = pytest.mark.site
+pytest.importorskip("playwright")
+
+from lab import Lab, chromium  # noqa: E402
+from time_site import serve  # noqa: E402
+
+ROOT = Path(__file__).parents[1]
+SOLUTIONS = sorted(path.name for path in (ROOT / "solutions").glob("*.ipynb"))
+LAPTOP = "laptop.test"  # a plain-HTTP address other than localhost, as in a classroom
+RESOLVER = f"--host-resolver-rules=MAP {LAPTOP} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+
+SETUP = "from looplab import check, connect, shop\nclient = connect()\n"
+SEND = 'client.messages.create(**shop.request("Hello"))'
+ANSWER = """from looplab import check
+check("user_turn", lambda text: {"role": "user", "content": text})"""
+
+
+def build(out):
+    command = [sys.executable, ROOT / "scripts" / "build_site.py", out]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    out = tmp_path_factory.mktemp("www") / "course"
+    out.mkdir()
+    for name in (".looplab-site", "stale.txt"):  # as an earlier build left it
+        (out / name).touch()
+    built = build(out)
+    assert built.returncode == 0, built.stderr
+    return out
+
+
+@pytest.fixture(scope="module")
+def port(site):
+    with serve(site.parent) as (port, _):
+        yield port
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium(RESOLVER) as browser:
+        yield browser
+
+
+@pytest.fixture
+def visit(browser, port):
+    """Opens the site as on a first visit. Any request beyond its origin fails, as does the test."""
+    context, strays = browser.new_context(), []
+
+    def refuse(route):
+        strays.append(route.request.url)
+        route.abort()
+
+    def visit(notebook=None, host="127.0.0.1"):
+        origin = f"http://{host}:{port}/"
+        context.route(re.compile(f"^(?!{re.escape(origin)})"), refuse)
+        # A layout of its own spares the start of a second kernel, for the start page.
+        page = f"lab/index.html?workspace=empty&path={notebook}" if notebook else ""
+        return Lab(context.new_page()).visit(f"{origin}course/{page}")
+
+    yield visit
+    context.close()
+    assert strays == []
+
+
+def errors(cells):
+    """The index of each cell that ended in an error, and the error's message."""
+    return [
+        (index, output["evalue"])
+        for index, cell in enumerate(cells)
+        for output in cell.get("outputs", ())
+        if output["output_type"] == "error"
+    ]
+
+
+def run_to_the_end(lab, solution):
+    """Run All, expect the errors that `solution` was saved with, and give the checks' reports."""
+    lab.run_all()
+    cells = lab.cells()
+    assert all(cell["execution_count"] for cell in cells if cell["cell_type"] == "code")
+    assert errors(cells) == errors(json.loads(solution.read_bytes())["cells"])
+    return [cell["text"] for cell in cells if re.search(r"^check\(.*\Z", cell["source"], re.M)]
+
+
+def progress(lab):
+    """The entries in the browser's storage, as Download gives them."""
+    with lab.page.expect_download() as download:
+        lab.page.locator(".jp-DirListing-item", has_text="progress.jsonl").click(button="right")
+        lab.page.get_by_role("menuitem", name="Download", exact=True).click()
+    return [json.loads(line) for line in download.value.path().read_bytes().splitlines()]
+
+
+def files(lab, folder=""):
+    script = "folder => jupyterapp.serviceManager.contents.get(folder, {content: true})"
+    return [item["name"] for item in lab.page.evaluate(script, folder)["content"]]
+
+
+def test_a_folder_that_is_not_a_site_is_left_alone(tmp_path):
+    (tmp_path / "thesis.txt").write_text("mine")
+    for out in (tmp_path, tmp_path / "thesis.txt"):
+        assert "not a site that this script built" in build(out).stderr
+    assert (tmp_path / "thesis.txt").read_text() == "mine"
+
+
+def test_the_site_holds_the_same_files_as_a_workspace(site):
+    for name, source in originals().items():
+        assert (site / "files" / name).read_bytes() == source.read_bytes()
+    assert not (site / "stale.txt").exists()
+    assert not list(site.rglob("*.map"))
+
+
+@pytest.mark.parametrize("name", SOLUTIONS)
+def test_a_solution_passes_every_check(site, visit, name):
+    lab = visit(f"solutions/{name}")
+    reports = run_to_the_end(lab, site / "files" / "solutions" / name)
+    assert all(report.splitlines()[-1].startswith("Passed") for report in reports), reports
+    assert len(reports) == sum(each.lesson == name[:2] for each in EXERCISES.values())
+    assert "progress.jsonl" not in files(lab) + files(lab, "solutions")
+
+
+def test_run_all_goes_on_past_a_tagged_error_and_no_other(site, visit):
+    notebooks = sorted((ROOT / "notebooks").glob("*.ipynb"))
+    name = next(path.name for path in notebooks if b"raises-exception" in path.read_bytes())
+    lab = visit(name)
+    reports = run_to_the_end(lab, site / "files" / "solutions" / name)
+    assert all("Not attempted" in report for report in reports)
+
+    first = lab.find("import")
+    lab.run(first, "1 / 0")
+    lab.run_all()
+    assert not any(cell["text"] for cell in lab.cells()[first + 1 :])
+
+
+def test_a_lesson_and_its_solution_have_a_kernel_each(visit):
+    lab = visit()
+    lab.run_new("mine = 1")
+    lab.open("solutions/00_start_here.ipynb")
+    assert lab.run_new("'mine' in globals()") == "False"
+
+
+def test_a_runaway_loop_is_stopped(visit):
+    lab = visit()
+    stop = lab.run_new(f"{SETUP}while True:\n    {SEND}")
+    assert "Runaway: Stopped after 50 requests" in stop
+    assert len(stop.splitlines()) < 8
+    assert lab.run_new(f"{SEND}.stop_reason") == "'end_turn'"  # each cell has a new budget
+
+    report = lab.run_new('def spin(text):\n    while True: pass\ncheck("user_turn", spin)')
+    assert report.startswith("Not yet") and "line 2" in report
+
+
+def test_errors_are_brief_and_live_mode_says_that_it_is_not_available(visit):
+    lab = visit()
+    error = lab.run_new(f'{SETUP}client.messages.create(**shop.request("Hi") | {{"messages": []}})')
+    assert "BadRequestError" in error
+    assert len(error.splitlines()) < 8
+
+    error = lab.run_new('import os\nos.environ["LOOPLAB_LIVE"] = "1"\nconnect()')
+    assert error.startswith("Live mode is not available")
+
+
+def test_a_widget_answers_and_work_and_progress_survive_a_reload(visit):
+    lab = visit()
+    lab.run_all()
+    question = lab.output(lab.find("ask("))
+    question.get_by_role("button", name="A", exact=True).click()
+    question.get_by_text("your choice").wait_for()
+    lab.run_new(ANSWER)
+    lab.save()
+
+    lab.visit(lab.page.url)
+    assert lab.run(lab.find(ANSWER)).startswith("Passed")
+    assert [entry["kind"] for entry in progress(lab)] == ["answer", "check", "check"]
+    assert " 1 of " in lab.run_new("from looplab import status\nstatus()")
+
+
+def test_plain_http_keeps_notebooks_and_says_that_it_keeps_no_progress(visit):
+    lab = visit(host=LAPTOP)
+    report = lab.run_new(ANSWER)
+    assert "Passed" in report and "not kept" in report
+    lab.save()
+
+    lab.visit(lab.page.url)
+    assert lab.cells()[-1]["source"] == ANSWER
+    assert "progress.jsonl" not in files(lab)
