@@ -107,8 +107,9 @@ def test_the_kit_stands_alone_under_any_name(elsewhere):
     code = """if True:
         import anthropic, httpx2, my_policy
         reply = {"stop_reason": "refusal", "content": [], "usage": {}}
-        http = httpx2.Client(transport=httpx2.MockTransport(lambda _: httpx2.Response(200, json=reply)))
-        client = anthropic.Anthropic(api_key="dummy", base_url="http://test.invalid", http_client=http)
+        transport = httpx2.MockTransport(lambda _: httpx2.Response(200, json=reply))
+        http = httpx2.Client(transport=transport)
+        client = anthropic.Anthropic(api_key="dummy", base_url="http://a.invalid", http_client=http)
         result = my_policy.run_agent(client, print, model="m", max_tokens=9, messages=[])
         print(result.outcome, result.attempts)
     """

@@ -1,0 +1,199 @@
+"""Time looplab against the SDK's own cost. docs/performance.md holds the results.
+
+Usage: python scripts/benchmark.py [calls | agent | checks | doctor | views | notebooks ...]
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import cycle, repeat
+from pathlib import Path
+from typing import Any
+
+import anthropic
+import httpx2
+import nbformat
+from nbclient import NotebookClient
+
+from looplab import Simulator, check, diagnose, kit, progress, shop, show
+from looplab.course import EXERCISES
+from looplab.rules import Json
+from looplab.simulator import call, reply
+from looplab.simulator.core import CLIENT_OPTIONS
+from looplab.views.status import room_view
+from looplab.views.steps import step_view
+from looplab.widgets.playground import Playground
+from notebooks import NAMES, ROOT, named_code
+
+Rows = Iterator[tuple[str, str]]
+ENDLESS = 10**9
+DONE = reply("end_turn", "We are open from 9 to 6.")
+
+
+def race(*runners: Callable[[], object], rounds: int) -> list[float]:
+    """Each runner's median time. They take turns, so that noise falls on all alike."""
+    times: list[list[float]] = [[] for _ in runners]
+    for _ in range(rounds):
+        for runner, own in zip(runners, times, strict=True):
+            start = time.perf_counter()
+            runner()
+            own.append(time.perf_counter() - start)
+    return [statistics.median(own) for own in times]
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:,.{2 if seconds < 0.01 else 0}f} ms"
+
+
+def canned(*messages: Json) -> anthropic.Anthropic:
+    """A client whose transport does no work: it returns these replies in turn."""
+    bodies = cycle([json.dumps(message).encode() for message in messages])
+    headers = {"content-type": "application/json", "request-id": "req"}
+    transport = httpx2.MockTransport(
+        lambda _: httpx2.Response(200, headers=headers, content=next(bodies))
+    )
+    return anthropic.Anthropic(http_client=httpx2.Client(transport=transport), **CLIENT_OPTIONS)
+
+
+def history(size: int) -> list[Json]:
+    """Questions, thinking, parallel calls and answers."""
+    questions = cycle(["Where is A100?", "Where are A101 and A102?"])
+    messages = shop.history(*(next(questions) for _ in range(min(size, 100) // 4)))
+    if size > 100:  # repeated, so without the thinking that is bound to its place
+        text = json.dumps(messages).replace("sim.", "real.")
+        messages = [
+            m for n in range(size // 100) for m in json.loads(text.replace("toolu_", f"t{n}_"))
+        ]
+    return [*messages, {"role": "user", "content": "Where is A103?"}]
+
+
+def calls() -> Rows:
+    constant = canned(Simulator([DONE]).client.messages.create(**shop.request("Hi")).to_dict())
+    for size in (0, 20, 100, 1000):
+        request = shop.request("", messages=history(size))
+        other = {**request, "model": "claude-opus-5-6"}  # which makes it read everything anew
+        scripted, stand_in, fresh = (
+            Simulator(s, ENDLESS) for s in (repeat(DONE), shop.stand_in, repeat(DONE))
+        )
+        runners = [
+            partial(client.messages.create, **request)
+            for client in (constant, scripted.client, stand_in.client)
+        ]
+        unseen = cycle([partial(fresh.client.messages.create, **r) for r in (request, other)])
+        base, *ours = race(*runners, partial(lambda turns: next(turns)(), unseen), rounds=200)
+        ratios = "script {:.2f}x, shop {:.2f}x, unseen history {:.2f}x".format(
+            *(t / base for t in ours)
+        )
+        yield f"call, {size + 1} messages", f"SDK {ms(base)}; {ratios}"
+
+
+def agent() -> Rows:
+    @anthropic.beta_tool
+    def get_order(order_id: str) -> str:
+        """Look up one order."""
+        return shop.run_tool("get_order", {"order_id": order_id})
+
+    request = shop.request("Where is A100?", tools=[get_order.to_dict()])
+    sim = Simulator(
+        [reply("tool_use", "One moment.", call("get_order", order_id="A100"))] * 19 + [DONE]
+    )
+    kit.run_agent(sim.client, shop.run_tool, max_turns=20, **request)
+    client, sent = canned(*(exchange.answer for exchange in sim.exchanges)), sim.requests
+    for_runner: Json = {**request, "tools": [get_order], "thread": False}
+    bare, ours, runner = race(
+        lambda: [client.messages.create(**body) for body in sent],
+        lambda: kit.run_agent(client, shop.run_tool, max_turns=20, **request),
+        lambda: client.beta.messages.tool_runner(**for_runner).until_done(),
+        rounds=100,
+    )
+    yield "20 turns", f"bare {ms(bare)}; run_agent {ours / bare:.2f}x, runner {runner / bare:.2f}x"
+
+
+def checks() -> Rows:
+    names: dict[str, Any] = {"json": json, "shop": shop, "kit": kit, "anthropic": anthropic}
+    names |= {"Counter": Counter, "repeat": repeat, "Outcome": kit.Outcome}
+    names |= {"Simulator": Simulator, "scripted": reply}
+    for code in named_code().values():
+        exec(code, names)
+    exec("def resends(c, r, t):\n while True: c.messages.create(**r)", names)
+    exec("def spins(c, r, t):\n while True: pass", names)
+
+    def report(exercise: str, name: str) -> str:
+        return check(exercise, names[name])._repr_html_()
+
+    times = {e: race(partial(report, e, e), rounds=7)[0] for e in EXERCISES}
+    yield "check, median exercise", ms(statistics.median(times.values()))
+    for exercise in sorted(times, key=lambda e: -times[e])[:4]:
+        yield f"check, {exercise}", ms(times[exercise])
+    for name in ("resends", "spins"):
+        yield (
+            f"check, a loop that {name}",
+            ms(race(partial(report, "agent_loop", name), rounds=3)[0]),
+        )
+
+
+def doctor() -> Rows:
+    def command(*arguments: object) -> Callable[[], object]:
+        words = [sys.executable, *map(str, arguments)]
+        return lambda: subprocess.run(words, check=True, capture_output=True)
+
+    with tempfile.TemporaryDirectory() as folder:
+        files = [Path(folder, f"{size}.json") for size in (100, 1_000, 10_000)]
+        for file in files:
+            file.write_text(json.dumps(history(int(file.stem))), encoding="utf-8")
+        doctors = [command("-m", "looplab", "doctor", file) for file in files]
+        status = command("-m", "looplab", "status", ROOT / "tests/progress-format-1.jsonl")
+        sdk, room, *ours = race(command("-c", "import anthropic"), status, *doctors, rounds=7)
+    yield "import anthropic", ms(sdk)
+    yield "looplab status", ms(room)
+    yield "looplab doctor, 100 messages", f"{ms(ours[0])}; {ours[0] / sdk:.2f}x the import"
+    yield "looplab doctor, 10,000 messages", f"{ms(ours[2])}; {ours[2] / ours[1]:.1f}x 1,000"
+    small, large = race(*(partial(diagnose, history(n)) for n in (1_000, 10_000)), rounds=9)
+    yield "diagnose, 10,000 messages", f"{ms(large)}; {large / small:.1f}x 1,000"
+
+
+def views() -> Rows:
+    huge, long, sim = history(4), history(1000), Simulator([DONE])
+    huge[2]["content"][0]["content"] = "x" * 10**6
+    for name, messages in {
+        "20 messages": history(20),
+        "1,000 messages": long,
+        "1 MB": huge,
+    }.items():
+        took = race(partial(show, messages), rounds=9)[0]
+        yield f"show, {name}", f"{ms(took)}; {len(show(messages).html) // 1000} kB of HTML"
+    sim.client.messages.create(**shop.request("", messages=long))
+    yield "a step, 1,000 messages", ms(race(partial(step_view, sim.exchanges, 1), rounds=9)[0])
+    yield "a change in the playground", ms(race(Playground().draw, rounds=21)[0])
+    entries = progress.read(ROOT / "tests/progress-format-1.jsonl").entries * 100
+    room = {str(number): progress.Progress(entries) for number in range(300)}
+    yield "a room of 300, 500 entries each", ms(race(partial(room_view, room, {}), rounds=3)[0])
+
+
+def notebooks() -> Rows:
+    def run_all(notebook: Any) -> object:
+        return NotebookClient(notebook).execute(stderr=subprocess.DEVNULL)
+
+    v4: Any = nbformat.v4
+    base = v4.new_notebook(cells=[v4.new_code_cell("import anthropic")])
+    solved = [v4.reads((ROOT / f"solutions/{name}.ipynb").read_text("utf-8")) for name in NAMES]
+    sdk, *ours = race(*(partial(run_all, notebook) for notebook in [base, *solved]), rounds=3)
+    yield "a notebook that imports the SDK", ms(sdk)
+    for name, took in zip(NAMES, ours, strict=True):
+        yield name, f"{took / sdk:.2f}x"
+
+
+if __name__ == "__main__":
+    os.environ["LOOPLAB_PROGRESS"] = "0"
+    os.environ.pop("LOOPLAB_LIVE", None)
+    for group in (calls, agent, checks, doctor, views, notebooks):
+        if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            for label, figure in group():
+                print(f"{label:36}{figure}", flush=True)
