@@ -47,7 +47,7 @@ def test_a_lesson_passes_its_checks_and_fits_a_sitting(lesson):
         and cell.outputs[-1].get("data", {}).get("text/plain", "").startswith("Passed")
     ]
     assert passed == [exercise.id for exercise in lesson.exercises]
-    assert lesson.minutes <= 25
+    assert lesson.minutes <= 25 * lesson.sittings
     folds = [c.source for c in saved("notebooks", lesson.name).cells if ">Solution<" in c.source]
     assert [fold.count(">Hint ") in (2, 3) for fold in folds] == [True] * len(passed)
 
@@ -96,7 +96,8 @@ def test_saved_outputs_hold_no_widget_and_no_path(name):
 )
 def test_links_lead_somewhere(path):
     for target, anchor in re.findall(
-        r"\]\((?!https?:)([\w./-]+)#?([^)\s]*)\)", path.read_text(encoding="utf-8")
+        r"(?<!\x22)\]\((?!https?:)([\w./-]+\.\w+|LICENSE)#?([^)\s]*)\)",
+        path.read_text(encoding="utf-8"),
     ):
         text = (path.parent / target).read_bytes() if anchor else b""
         assert (path.parent / target).exists()

@@ -97,7 +97,7 @@ def test_the_table_has_every_stop_reason_of_the_sdk():
         ([reply("refusal", category="reasoning_extraction")], {}, "declined", ""),
         ([PAUSED, CUT, PAUSED, DONE], {}, "complete", "So. So. Done."),
         ([PAUSED] * 4, {}, "incomplete", "So. " * 4),
-        ([PAUSED], {"LIMITS": Limits(pauses=0)}, "incomplete", "So. "),
+        ([PAUSED], {"limits": Limits(pauses=0)}, "incomplete", "So. "),
         ([PAUSED, MISSED, MISSED], {}, "incomplete", "So. "),
         ([ASK], {}, "needs_tools", "Look."),
         ([reply("tool_use", "Look.")], {}, "incomplete", "Look."),
@@ -297,7 +297,41 @@ def test_logs_hold_request_ids_and_no_text(driver, caplog):
     with caplog.at_level(logging.INFO, "looplab.kit"):
         driver(Simulator([CUT, REFUSED, DONE]).client, **request(max_tokens=8_000))
     lines = [r.getMessage() for r in caplog.records if r.name == "looplab.kit"]
-    assert [line.rpartition(" ")[0] for line in lines] == [
-        "stop_reason=max_tokens request_id=req_sim_01",
-        "stop_reason=refusal request_id=req_sim_02",
+    assert [line.partition(" model=")[0] for line in lines] == [
+        "stop_reason=max_tokens request_id=req_sim_01 outcome=truncated",
+        "stop_reason=refusal request_id=req_sim_02 outcome=declined",
     ]
+
+
+def test_an_empty_reply_and_a_refusals_category_can_be_seen(caplog):
+    metrics, script = Metrics(), [EMPTY, reply("refusal", category="cyber"), DONE]
+    run_with_policy(Simulator(script).client, metrics=metrics, **request())
+    assert metrics.outcomes == {"empty": 1, "declined": 1, "complete": 1}
+    assert "outcome=empty" in caplog.messages[0] and "category=cyber" in caplog.messages[1]
+
+
+def test_after_an_api_error_the_agent_resumes_without_running_a_tool_again():
+    client, ran = Simulator([ASK, http_error(529), DONE]).client, []
+    with pytest.raises(anthropic.OverloadedError) as caught:
+        run_agent(client, lambda name, _: ran.append(name) or {"ok": True}, **request())
+    done = run_agent(client, pytest.fail, **caught.value.resume_with)
+    assert (done.outcome, ran) == ("complete", ["get_order"])
+    assert done.messages[2]["content"][0]["content"] == '{"ok": true}'
+
+
+def test_a_waiting_container_is_named_in_the_next_request():
+    sim = Simulator([{**ASK, "container": {"id": "container_1"}}, DONE])
+    run_agent(sim.client, shop.run_tool, **request(container={"skills": []}))
+    assert sim.requests[1]["container"] == {"skills": [], "id": "container_1"}
+
+
+def test_reading_a_batch_again_counts_nothing_twice():
+    batches, metrics = Simulator([CUT]).client.messages.batches, Metrics()
+    policy = BatchPolicy([{"custom_id": "a", "params": request()}])
+    batch = batches.create(requests=policy.pending)
+    with pytest.raises(ZeroDivisionError):
+        policy.triage(chain(batches.results(batch.id), (1 / 0 for _ in "x")), metrics)
+    policy.triage(batches.results(batch.id), metrics)
+    with pytest.raises(ValueError, match="right batch"):
+        policy.triage(batches.results(batch.id), metrics)
+    assert (metrics.counts, len(policy.pending)) == ({"max_tokens": 1}, 1)

@@ -37,6 +37,8 @@ FAULTS = [
     ("missing_field", "messages.0.content.0.type", request(user({"text": "Hi"}))),
     ("missing_field", "max_tokens", {"model": OLD, "messages": [Q]}),
     ("missing_field", "tools.0.custom.input_schema", request(tools=[{"name": "a"}])),
+    ("bare_block", "messages.2.role", request(Q, assistant(use()), result())),
+    ("nested_list", "messages.1.content.0", request(Q, assistant([text("Hi")]), Q)),
     ("wrong_type", "messages.0", request("Hi")),
     ("wrong_type", "messages.0.content", request({"role": "user", "content": text("Hi")})),
     ("wrong_type", "messages.0.content.0", request({"role": "user", "content": ["Hi"]})),

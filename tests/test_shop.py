@@ -20,6 +20,16 @@ def ask(question, run_tool=shop.run_tool, **changes):
         ("Refund order A102", 3, "refunded 14 euros"),
         ("Refund order A103", 3, "past the 30-day"),
         ("Refund order A104", 3, "need a manager"),
+        ("Don't refund order A102, just tell me where it is", 2, "goes by keywords"),
+        ("Can I get a refund on A102?", 2, "goes by keywords"),
+        (
+            "Refund A102 and tell me where A101 is",
+            3,
+            "packed. I have refunded 14 euros for order A102.",
+        ),
+        ("I want a refund for orders A100 and A102", 3, "order A100. I have refunded 14"),
+        ("Cancel order A100", 2, "goes by keywords"),
+        ("Is Dune or Emma in stock?", 2, "3 of Emma in stock. Dune is out of stock."),
         ("Where is order 17?", 2, "not an order id"),
         ("Is the book in order A101 in stock?", 3, "Ivanhoe is out of stock"),
         ("Is Moby Dick in stock?", 2, "Moby Dick is out of stock"),
@@ -52,7 +62,15 @@ def test_a_follow_up_refers_to_the_last_order():
 
 
 def test_a_missing_tool_is_named():
-    assert "get_order" in ask("Where is A100?", tools=[]).text
+    assert ask("Where is A100?", tools=[]).text == "I have no way to look up order A100."
+    assert "looks for get_order" in ask("Where is A100?", tools=shop.TOOLS[1:]).text
+
+
+def test_parallel_calls_and_thinking_can_be_turned_off():
+    choice = {"type": "auto", "disable_parallel_tool_use": True}
+    assert ask("Where are A100 and A101?", tool_choice=choice).attempts == 3
+    plain = ask("What should I read?", thinking={"type": "disabled"}, model="claude-haiku-5-5")
+    assert [block.type for block in plain.message.content] == ["text"]
 
 
 @given(st.text(min_size=1).filter(str.strip))

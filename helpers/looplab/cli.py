@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -67,12 +68,13 @@ def open_lab(options: list[str]) -> int:
     init()
     from jupyterlab.labapp import LabApp
 
-    no_news = {"disabledExtensions": ["@jupyterlab/apputils-extension:announcements"]}
+    # This folder turns off JupyterLab's news, which covers the lesson and calls out.
+    paths = [str(workspace.PACKAGE / "jupyter"), os.environ.get("JUPYTER_CONFIG_PATH")]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, paths))
     # JupyterLab's own defaults keep it on loopback, behind a token.
     settings = [
         f"--ServerApp.root_dir={workspace.find()}",
         "--LabApp.default_url=/lab/tree/00_start_here.ipynb",
-        f"--ServerApp.tornado_settings={ {'page_config_data': no_news} }",
     ]
     LabApp.launch_instance(settings + options)  # type: ignore[no-untyped-call]
     return 0

@@ -12,7 +12,6 @@ class Exercise:
     title: str
     minutes: int
     call: str
-    own_sitting: bool = False  # too long to share a sitting with its lesson
 
 
 @dataclass(frozen=True)
@@ -21,10 +20,11 @@ class Lesson:
     title: str
     reading: int
     exercises: tuple[Exercise, ...]
+    sittings: int  # each of at most 25 minutes
 
     @property
     def minutes(self) -> int:
-        return self.reading + sum(e.minutes for e in self.exercises if not e.own_sitting)
+        return self.reading + sum(e.minutes for e in self.exercises)
 
 
 _TABLE = tomllib.loads(Path(__file__).with_name("course.toml").read_text(encoding="utf-8"))
@@ -35,6 +35,7 @@ LESSONS = {
         row["title"],
         row["reading"],
         tuple(Exercise(id, name[:2], **fields) for id, fields in row["exercises"].items()),
+        row.get("sittings", 1),
     )
     for name, row in _TABLE["lessons"].items()
 }

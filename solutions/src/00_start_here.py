@@ -21,7 +21,7 @@ show(run.messages)
 # the order was, so in its first message, marked `[1]`, it asked for a tool. The loop ran the tool and
 # sent back the result in `[2]`. The model answered in `[3]`.
 #
-# Change the question to `"Refund order A102"` and run the cell again.
+# Change the question to `"Do you have Dracula?"` and run the cell again.
 #
 # ## What is simulated
 #
@@ -31,7 +31,7 @@ show(run.messages)
 # |---|---|
 # | The `anthropic` SDK, its objects and its errors | Real. The code that you write is the code that you would ship. |
 # | The API | Simulated. It rejects a malformed conversation with the real API's words. |
-# | The model | A stand-in made of a few rules. It is not Claude. It knows about orders A100 to A105, refunds, stock, opening hours, returns and what to read, and it ignores system prompts. |
+# | The model | A stand-in made of a few rules. It is not Claude. It goes by keywords, and knows about orders A100 to A105, refunds, stock, opening hours, returns and what to read. |
 # | Tokens, the units in which text is measured and billed | Estimated, at four characters each. |
 #
 # The simulator reacts to what you send, so change things and see. If a loop of yours never ends, it
@@ -85,10 +85,10 @@ check("user_turn", user_turn)
 # | **Policy** | [08 A policy table](08_a_policy_table.ipynb), [09 Bounded recovery](09_bounded_recovery.ipynb), [10 Measure it](10_measure_it.ipynb), [11 One policy everywhere](11_policy_everywhere.ipynb), [12 Policy exercises](12_policy_exercises.ipynb) |
 # | **Appendices** | [A Exam practice](A_exam_practice.ipynb), [B Playground](B_playground.ipynb) |
 #
-# Each lesson takes 15 to 25 minutes and stands alone: what it needs from an earlier one, it brings
-# in finished. Choose a route:
+# Each lesson takes 15 to 25 minutes; 09, 11 and 12 take two such sittings. Each stands alone: what it
+# needs from an earlier one, it brings in finished. Choose a route:
 #
-# - **Self-paced:** take them in order. It is about five hours in all.
+# - **Self-paced:** take them in order. It is about five and a half hours in all.
 # - **For the Claude Certified Architect exam, in two hours:** 03, 05 and 07, then a timed set in A.
 #   Add 01 and 02 first if you have never called a model with tools.
 # - **In a workshop:** your instructor names the lessons. Ninety minutes covers 00, 02, 03 and 06.

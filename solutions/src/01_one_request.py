@@ -3,8 +3,8 @@
 #
 # *About {minutes} minutes.*
 #
-# Many programs read a reply with `reply.content[0].text`. It works in the demo and crashes in
-# production. To see why, look at what a reply really is.
+# Many programs read a reply with `reply.content[0].text`. Is that safe? To find out, look at
+# what a reply really is.
 
 # %%
 from looplab import MODEL, ask, check, connect, show
@@ -15,7 +15,8 @@ client = connect()
 # ## A reply
 #
 # A request names a model, sets the most tokens that the reply may use, and holds the conversation
-# so far as a list of turns.
+# so far as a list of turns. `MODEL` names one of Claude's models, which come in families (Haiku,
+# Sonnet, Opus, Fable) and versions. The course uses Opus 5.5.
 
 # %%
 messages = [{"role": "user", "content": "When are you open?"}]
@@ -46,10 +47,9 @@ reply.usage.input_tokens, reply.usage.output_tokens
 reply._request_id
 
 # %% [markdown]
-# ## The first block is not always text
+# ## A harder question
 #
-# Current models decide for themselves whether to think before they answer. The next question is a
-# harder one.
+# Current models decide for themselves whether to think before they answer.
 
 # %%
 ask("01-first-block")
@@ -59,12 +59,15 @@ ask("01-first-block")
 
 # %% tags=["raises-exception"]
 messages = [{"role": "user", "content": "What should I read next?"}]
-reply = client.messages.create(model=MODEL, max_tokens=1024, messages=messages)
+advice = client.messages.create(model=MODEL, max_tokens=1024, messages=messages)
 
-reply.content[0].text
+advice.content[0].text
+
+# %% [markdown]
+# ## The first block is not always text
 
 # %%
-[block.type for block in reply.content]
+[block.type for block in advice.content]
 
 # %% [markdown]
 # The model thought first, and that came back as a `thinking` block. By default its text is empty. It
@@ -96,7 +99,7 @@ check("text_of", text_of)
 # empty list, and needs no special case for any of them.
 
 # %% [markdown]
-# ## The API keeps no state
+# ## A second request
 #
 # You have just asked what to read next. Now send a second request, on the same client.
 
@@ -109,6 +112,8 @@ question = {"role": "user", "content": "What did I just ask?"}
 show(client.messages.create(model=MODEL, max_tokens=1024, messages=[question]))
 
 # %% [markdown]
+# ## The API keeps no state
+#
 # Each request stands alone. The model's only memory is the `messages` list, which this course calls
 # the **history**. You keep it, and you send all of it every time. The model's own replies go in under
 # the role `assistant`.
@@ -116,7 +121,7 @@ show(client.messages.create(model=MODEL, max_tokens=1024, messages=[question]))
 # %%
 history = [
     {"role": "user", "content": "What should I read next?"},
-    {"role": "assistant", "content": reply.content},
+    {"role": "assistant", "content": advice.content},
     {"role": "user", "content": "What did I just ask?"},
 ]
 show(history)
@@ -125,8 +130,9 @@ show(history)
 show(client.messages.create(model=MODEL, max_tokens=1024, messages=history))
 
 # %% [markdown]
-# A turn's content is a string or a list of blocks, so `reply.content` goes back in as it came.
-# Standing instructions for the model are not a turn: they go in the request's `system` argument.
+# A turn's content is a string or a list of blocks, so a reply's content goes back in as it came.
+# Standing instructions for the model, called the **system prompt**, are not a turn: they go in the
+# request's `system` argument. (The stand-in ignores them.)
 
 # %% [markdown] exercise="follow_up"
 # Write `follow_up(messages, reply, question)`. `messages` is the history that got `reply`. Return a
@@ -165,7 +171,8 @@ check("follow_up", follow_up)
 # ## Recap
 #
 # - A reply is a list of blocks and a stop reason. Choose blocks by type.
-# - The API remembers nothing. You send the whole history, and pay for it, on every request.
+# - The API remembers nothing. You send the whole history, and pay for it, on every request. (The
+#   API's prompt caching can make the repeated part much cheaper. It is not covered here.)
 # - A reply goes back into the history whole, as an assistant turn.
 #
 # Next: [02 One tool call](02_one_tool_call.ipynb)

@@ -25,9 +25,9 @@ show(client.messages.create(model=MODEL, max_tokens=1024, messages=[question]))
 shop.get_order(order_id="A100")
 
 # %% [markdown]
-# To offer the function to the model as a **tool**, you describe it: a name, a description, and a JSON
-# Schema for its arguments. The model never sees your code. It chooses between tools by their
-# descriptions, so say what each is for and what it returns.
+# To offer the function to the model as a **tool**, you describe it: a name, a description, and a
+# **schema** that lists its arguments and their types, in the standard JSON Schema format. The model never sees your code. It chooses between tools by their
+# descriptions, so say what each is for and what it returns. (The stand-in goes by name alone.)
 
 # %%
 get_order_tool = {
@@ -108,7 +108,7 @@ show(messages)
 show(send(messages))
 
 # %% [markdown]
-# ## Ids pair calls with results
+# ## The call's id
 #
 # There is only one call here, so it may seem that the id could be anything.
 
@@ -124,7 +124,7 @@ mislabelled = {"type": "tool_result", "tool_use_id": "my_own_id", "content": out
 send([*messages[:2], {"role": "user", "content": [mislabelled]}])
 
 # %% [markdown]
-# The id is the only link between a result and its call. Copy it from the call, every time.
+# Ids pair calls with results. The id is the only link between a result and its call. Copy it from the call, every time.
 
 # %% [markdown] exercise="tool_result"
 # Write `tool_result(call, output)`. `call` is a `tool_use` block and `output` is a string. Return the

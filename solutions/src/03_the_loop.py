@@ -13,7 +13,7 @@ client = connect()
 # %% include="text_of tool_result"
 
 # %% [markdown]
-# ## One round trip is not enough
+# ## A refund
 #
 # `shop.request` puts the arguments of `messages.create` in a dict: the model, `max_tokens`, the shop's
 # four tools, and a history that holds one question.
@@ -24,7 +24,8 @@ list(request)
 
 # %% [markdown]
 # Here is a round trip as a function. It sends the request with your history in place of the original
-# one, and if the model made a call, it appends the call and its result.
+# one, and if the model made a call, it appends the call and its result. `{**request, "messages": messages}`
+# is a copy of the dict with one key replaced, and the `**` before it passes that as keyword arguments.
 
 
 # %%
@@ -51,6 +52,8 @@ second = round_trip(sim.client, request, messages)
 first.stop_reason, second.stop_reason
 
 # %% [markdown]
+# ## One round trip is not enough
+#
 # The model looked at the order, and only then asked for the refund. You cannot know beforehand how
 # many steps a question takes. So keep going for as long as the stop reason is `tool_use`.
 
@@ -86,7 +89,7 @@ step(sim)
 # Each pass adds two turns, and each request sends everything again: 1 message, then 3, then 5. A
 # bulky result is paid for on every later request, so have your tools return only what is needed.
 #
-# ## Parallel calls
+# ## Two orders
 #
 # The next question is about two orders, and neither lookup depends on the other.
 
@@ -97,6 +100,8 @@ ask("03-two-orders")
 show(client.messages.create(**shop.request("Where are orders A100 and A101?")))
 
 # %% [markdown]
+# ## Parallel calls
+#
 # One reply can hold several calls, so `round_trip`, which answers only the first, is not good enough.
 # Every call needs a result, and all the results go in one user turn.
 
@@ -132,7 +137,7 @@ check("answer_calls", answer_calls)
 # - Send all the arguments in `request` each time, with the history so far as `messages`.
 # - On `tool_use`, append an assistant turn with all of the reply's content. Then append one user turn
 #   with a result for every call, and ask again.
-# - On `end_turn`, return the text of that reply.
+# - Otherwise the model has stopped asking for tools: return the text of that reply.
 # - Use the `client` and `run_tool` that are passed in, and leave `request` unchanged.
 #
 # You can use `text_of` and your `answer_calls`.
@@ -170,6 +175,8 @@ check("agent_loop", agent_loop)
 # ```python
 # agent_loop(client, shop.request("Is the book in order A101 in stock?"), shop.run_tool)
 # ```
+#
+# If a tool raises, as it does for an order that does not exist, your loop ends. Lesson 05 mends that.
 #
 # ## Recap
 #

@@ -3,15 +3,17 @@
 #
 # *About {minutes} minutes.*
 #
-# The loop from lesson 03 takes any reply that is not `tool_use` for an answer. Here a customer asks
-# how to return a book, and someone has lowered `max_tokens` to save money.
+# A customer asks how to return a book, and someone has lowered `max_tokens` to save money. The loop is
+# the one from lesson 03.
 
 # %%
 from looplab import ask, check, connect, shop, show
 
 client = connect()
 
-# %% include="text_of tool_result answer_calls agent_loop"
+# %% include="text_of tool_result answer_calls"
+
+# %% include="agent_loop" shown=true
 
 # %%
 ask("04-low-limit")
@@ -36,7 +38,7 @@ reply.stop_reason, reply.usage.output_tokens
 # `max_tokens` is not a length that the model aims for. It is where the API cuts the reply, even in
 # the middle of a word. Raise it to 200 above, run both cells again, and the answer is whole.
 #
-# Thinking counts toward the limit too.
+# Now lower the limit further.
 
 # %%
 ask("04-thinking-limit")
@@ -45,7 +47,7 @@ ask("04-thinking-limit")
 show(client.messages.create(**shop.request("How do I return a book?", max_tokens=30)))
 
 # %% [markdown]
-# All 30 tokens went on thinking, and there is no text at all. The cut can also fall inside a call.
+# Thinking counts toward the limit too. All 30 tokens went on it, and there is no text at all. The cut can also fall inside a call.
 
 # %%
 reply = client.messages.create(**shop.request("Where is order A100?", max_tokens=10))
@@ -152,6 +154,8 @@ check("four_branch_loop", four_branch_loop)
 
 # %% [markdown] help="four_branch_loop"
 # Hint: Start with a copy of the history. Then loop: send, and branch on the stop reason.
+#
+# Hint: On `tool_use`, two turns are appended. Which roles do they have, and which comes first?
 #
 # Hint: Branch on `reply.stop_reason`, not on whether the reply holds a call. A cut-off reply can hold
 # one.

@@ -44,8 +44,6 @@ def run_call(call):
 converse("Where is order A105?", run_call)
 
 # %% [markdown]
-# ## An error is a result
-#
 # One tool raised, and the whole conversation was lost. The customer got no answer, and the model
 # never learned that anything had gone wrong.
 
@@ -64,6 +62,8 @@ side_by_side(
 )
 
 # %% [markdown]
+# ## An error is a result
+#
 # The two histories have the same shape. The failure differs only in `[2]`, where the result has
 # `"is_error": True` and says what went wrong. The loop goes on, and the model tells the customer.
 #
@@ -74,7 +74,8 @@ side_by_side(
 # result block.
 #
 # If the tool raises any `Exception`, return an error result instead. Its content must hold the
-# exception's message, and must not be empty even when the exception has no message.
+# exception's message, and must not be empty even when the exception has no message. Let anything
+# that is no `Exception`, such as a `KeyboardInterrupt`, pass.
 
 
 # %% answer="try_call"
@@ -129,6 +130,9 @@ show(converse("Where is order A100?", say_why))
 # The model read that the failure was retryable, and called again. Change `True` to `False` after
 # `"isRetryable"`, and it gives up. (The stand-in always retries once. A real model uses its judgement.)
 #
+# Take care with a tool that changes something. A refund that timed out may have been paid. Call it
+# retryable only if running it twice is harmless, and otherwise say that its outcome is unknown.
+#
 # > **Exam says, production does** (January 2027). The exam guide writes `isError`, which is the flag's
 # > name in the Model Context Protocol (MCP). In the Messages API it is `is_error`. `errorCategory` and
 # > `isRetryable` are fields of neither: they are a convention inside your own content.
@@ -160,9 +164,9 @@ def describe_failure(error):
 check("describe_failure", describe_failure)
 
 # %% [markdown] help="describe_failure"
-# Hint: `isinstance` also matches subclasses. `type(error) ==` does not.
-#
 # Hint: Find the category first. Whether to retry follows from it.
+#
+# Hint: Which built-in function tests an object's class, and accepts a subclass too?
 #
 # Why: Only your code knows whether a failure can pass. Without the flag, a model may retry a refund
 # that the rules forbid, or give up on a timeout.
@@ -194,20 +198,24 @@ side_by_side(
 # On the left, the customer is told something false, and no log shows an error. An empty list is a
 # success: "I looked, and there is nothing". "I could not look" is a failure. Keep them apart.
 #
-# ## Partial results and escalation
+# ## Partial results, and handing over
 #
-# When part of a job fails, neither hide the failure nor throw the rest away. Retry what is transient
-# where it happens. Then pass up what you found, what failed and why, what you tried, and what else
-# could be tried. Let the caller decide. The caller may be a model, or another agent that gave yours the job.
+# A customer asks about three orders, and one is in the archive. "Two are on their way; I could not reach
+# the third" is a better answer than an error, and a truer one than a list of two.
 #
-# Hand over to a person when the customer asks for one, when the rules do not cover the case, or when
-# you can make no progress. An angry tone is not such a reason, and nor is the model's rating of its own
-# confidence. Give the person the facts so far, so that the customer need not start again. When a search finds
-# several matches, such as two customers of one name, ask which is meant instead of guessing.
+# So when part of a job fails, retry what is transient where it happens. Then pass up what you found, what
+# failed and why, what you tried, and what else could be tried. The caller decides what to do. It may be
+# the model, or another agent that gave yours the job.
+#
+# > **For the exam**, which calls handing over to a person *escalation*. Hand over when the customer asks,
+# > when the rules do not cover the case, or when you can make no progress. An angry tone is not such a
+# > reason, nor is the model's rating of its own confidence. Pass on the facts so far, so that the customer
+# > need not start again. When a search finds several matches, ask which is meant.
 
 # %% [markdown] exercise="get_orders"
 # Write `get_orders(order_ids, get_order)`. Look up each id with `get_order(order_id)`, which returns
-# an order or raises a `shop.ShopError`, the parent of the four exceptions. Do not retry. Return a dict
+# an order or raises a `shop.ShopError`, the parent of the four exceptions. It has already
+# done its own retrying, so call it once for each id. Any other exception is a bug: let it pass. Return a dict
 # that always has two keys:
 #
 # - `"found"`: a list of the orders that were found, in the order asked;

@@ -3,8 +3,8 @@
 #
 # *About {minutes} minutes.*
 #
-# Here you break the history in four ways, so that you know each error when you meet it. Every cell
-# that ends in a red error in this lesson fails on purpose.
+# Here you take four shortcuts with the history, each of which looks harmless. Where an example ends in a
+# red error, it fails on purpose.
 
 # %%
 from looplab import ask, check, shop, show
@@ -218,10 +218,13 @@ send(history[4:])
 # - A **question** is a user turn that holds no `tool_result` block. `messages` starts with one.
 # - Return the longest tail of `messages` that starts at a question and has at most `keep` messages. If
 #   no such tail is short enough, start at the last question.
-# - Drop every `thinking` block. No turn holds only thinking.
+# - Drop every block of the type `thinking` or `redacted_thinking`, its encrypted twin, and no other. No turn
+#   holds only those.
 # - Leave `messages`, and the dicts in it, unchanged.
 #
-# Each turn's content is a string or a list of plain dicts, so write `block["type"]`.
+# This history is plain data, as one that you load from a file would be. Each turn's content is a string
+# or a list of dicts, so write `block["type"]`, not `block.type`. To keep your own histories in that form,
+# append `reply.to_dict()["content"]`.
 
 
 # %% answer="trim"
@@ -236,11 +239,11 @@ def trim(messages, keep):
     questions = [index for index, message in enumerate(messages) if is_question(message)]
     fitting = [index for index in questions if len(messages) - index <= keep]
     start = fitting[0] if fitting else questions[-1]
-    trimmed = []
+    thoughts, trimmed = ("thinking", "redacted_thinking"), []
     for message in messages[start:]:
         content = message["content"]
         if isinstance(content, list):
-            content = [block for block in content if block["type"] != "thinking"]
+            content = [block for block in content if block["type"] not in thoughts]
         trimmed.append({"role": message["role"], "content": content})
     return trimmed
     ### END SOLUTION

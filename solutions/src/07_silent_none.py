@@ -29,9 +29,7 @@ def support_loop(client, request, run_tool):
 
 
 # %% [markdown]
-# ## The fall-through
-#
-# Today a reply is cut off at `max_tokens`.
+# Today, for the first time, a reply is cut off at `max_tokens`.
 
 # %%
 ask("07-fall-through")
@@ -49,13 +47,13 @@ for answer in outbox:
     print("Dear customer,", answer.strip())
 
 # %% [markdown]
+# ## The fall-through
+#
 # No branch matched `max_tokens`, so the function ran off its end, and Python returned `None`. The error
 # points at code that has no bug. It names neither the loop nor the stop reason, and the reply that would
 # explain it is gone.
 #
-# ## The twin that never stops
-#
-# Lesson 04's loop has a branch for `max_tokens`.
+# Lesson 04's loop does have a branch for `max_tokens`. Is it safe from this bug?
 
 # %% include="four_branch_loop" shown=true
 
@@ -76,6 +74,8 @@ sim = Simulator(repeat(scripted("refusal", "I can start on that, but")))
 four_branch_loop(sim.client, shop.request("Where is order A100?"), shop.run_tool)
 
 # %% [markdown]
+# ## The twin that never stops
+#
 # Under `while True`, a missing branch does not return `None`. It goes round, with nothing appended, and
 # sends the same request again. Only the simulator's budget ended it. The real API has no such budget.
 
@@ -99,7 +99,7 @@ print(f"{len(sim.requests)} requests, all the same: {are_same}, {tokens:,} input
 # | `refusal` | The request was declined on safety grounds. Any output so far is not to be used. |
 # | `pause_turn` | The API paused a long run of **server tools**, which it runs itself, such as web search. |
 # | `model_context_window_exceeded` | The history and the reply together filled the context window. |
-# | `schema_enforcement_failed` | The output did not match a schema that you required. |
+# | `schema_enforcement_failed` | You marked a tool as `strict`, or asked for JSON of a set shape, and the output did not match. |
 #
 # The list has grown before, and the SDK passes on a value that it does not know. So four more branches
 # are not the cure. The cure is a last branch that raises for **anything else**, and names it.
@@ -109,7 +109,8 @@ print(f"{len(sim.requests)} requests, all the same: {are_same}, {tokens:,} input
 #
 # - On any stop reason but `tool_use`, `end_turn` and `stop_sequence`, run no tool, and raise a
 #   `RuntimeError` that names the reason.
-# - If `max_turns` requests bring no answer, raise a `RuntimeError`.
+# - `max_turns` caps the model's turns, and so the requests. If that many bring no answer, raise a
+#   `RuntimeError`.
 
 
 # %% answer="mend_none"
@@ -146,7 +147,8 @@ check("mend_none", mend_none)
 # Hint: What runs after the `break`? What runs after the last pass?
 #
 # Why: Every way out is now a `return` with text or a `raise` with a cause. The error comes from the
-# place that knows what happened.
+# place that knows what happened. One flaw is left, for `safe_loop`: on its last turn, this loop runs
+# tools whose results it never sends.
 
 # %% [markdown]
 # ## Three wrong ways to stop

@@ -78,14 +78,14 @@ table(
 # Write the policy as a table before you write it as code. A table shows at a glance whether a case is
 # missing, and each row becomes a test.
 #
-# | Stop reason | Recovery | Limit | Outcome, if that is the last reply |
+# | Stop reason | Recovery | Limit on tries | Outcome, if that is the last reply |
 # |---|---|---|---|
 # | `end_turn` with text | none needed | | `complete` |
 # | `end_turn` with no text, or only whitespace | ask the model to continue | 1 | `empty` |
 # | `stop_sequence`, with or without text | none needed | | `complete` |
 # | `tool_use` with a call | hand over to the tool loop | | `needs_tools` |
-# | `max_tokens` | ask again with four times the limit | 1 | `truncated` |
-# | `model_context_window_exceeded` | none: a higher limit cannot help | | `truncated` |
+# | `max_tokens` | ask again with four times `max_tokens` | 1 | `truncated` |
+# | `model_context_window_exceeded` | none: more `max_tokens` cannot help | | `truncated` |
 # | `refusal` | ask another model | 1 | `declined` |
 # | `pause_turn` | send the reply back, to resume | 3 | `incomplete` |
 # | `schema_enforcement_failed` | discard it and ask again | 1 | `incomplete` |

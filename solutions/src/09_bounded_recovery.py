@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 09 Bounded recovery
 #
-# *About {minutes} minutes.*
+# *About {minutes} minutes, in two sittings.*
 #
 # A reply that was cut off, refused, paused or empty can often be saved with one more request. How many
 # more should you allow?
@@ -20,19 +20,20 @@ from looplab.views import run_table
 # %% [markdown]
 # ## Each recovery, and its limit
 #
-# Watch the course's finished policy, in `kit`, before you write your own.
+# Watch the course's finished policy before you write your own. It is in the **kit**, the package that you
+# take home at the end. It returns an object, and keeps unfinished text as a draft.
 
 
 # %%
 def watch(sim, **changes):
     """Run the finished policy, and list its requests."""
     result = kit.run_with_policy(sim.client, **shop.request("How do I return a book?", **changes))
-    print(f"{result.outcome}: {result.text[:50]!r}")
+    print(f"{result.outcome}: {result.text!r}")
     return run_table(sim.exchanges)
 
 
 # %% [markdown]
-# **Cut off: escalate.** Throw the reply away, and ask again with four times the limit.
+# **Cut off: escalate.** Throw the reply away, and ask again with four times `max_tokens`.
 
 # %%
 watch(shop.simulator(), max_tokens=30)
@@ -45,7 +46,8 @@ watch(shop.simulator(), max_tokens=5)
 
 # %% [markdown]
 # **Refused: fall back.** The same request to the same model is likely to be refused again. Discard the
-# output, and ask one other model. If that refuses too, the outcome is `declined`.
+# output, and ask one other model. If that refuses too, the outcome is `declined`, and the message
+# that was refused must be reworded or removed before the conversation can go on.
 
 # %%
 watch(Simulator([scripted("refusal", "First,"), scripted("end_turn", "Post it to us.")]))
@@ -64,6 +66,10 @@ ask("09-pause-text")
 sim = Simulator([scripted("pause_turn", "Checking the rules. "), scripted("end_turn", "Post it.")])
 watch(sim)
 
+# %% [markdown]
+# This is what the second request sent. The `server_tool_use` block is the search that was waiting: the
+# simulator puts one in every paused reply.
+
 # %%
 show(sim.requests[-1]["messages"])
 
@@ -80,7 +86,7 @@ watch(Simulator(repeat(scripted("end_turn"))))
 # %% [markdown]
 # ## Recovery without a limit
 #
-# Each recovery is a new paid request, and nothing promises that it will work. This loop resumes a turn
+# Each recovery is one more request, nearly always paid for, and nothing promises that it will work. This loop resumes a turn
 # for as long as it is paused. The cell fails on purpose.
 
 # %% tags=["raises-exception"]
@@ -143,6 +149,8 @@ check("own_copy", own_copy)
 # %% [markdown]
 # ## The policy
 #
+# This is a good place for a break. When you come back, choose **Run > Run All Above Selected Cell**.
+#
 # Every row has the same shape, so one loop serves them all.
 #
 # ```mermaid
@@ -166,7 +174,7 @@ LIMITS = {
 }
 
 # %% [markdown] exercise="run_with_policy"
-# `run_with_policy(client, request, counts)` returns `(outcome, text)`. The text is `""` unless the outcome
+# Your `run_with_policy(client, request, counts)` is simpler than the kit's. It returns `(outcome, text)`. The text is `""` unless the outcome
 # is `complete`. It adds one to `counts[stop_reason]` for every reply, and leaves `request` unchanged. It
 # uses your `own_copy`, so finish that first.
 #

@@ -10,30 +10,29 @@
 import logging
 import sys
 
-from looplab import Simulator, ask, check, shop
-from looplab.kit import Metrics, run_with_policy
+from looplab import Simulator, ask, check, kit, shop
 from looplab.simulator import reply as scripted
 from looplab.views import chart, table
 
 # %% [markdown]
 # ## Count every reply
 #
-# This lesson uses the kit's finished `run_with_policy`. It takes the request as keyword arguments, and
+# This lesson uses the kit's `run_with_policy`, not yours. It takes the request as keyword arguments, and
 # counts into a `Metrics` object. Replay a simulated week through it.
 
 # %%
 week = {}
 for day, client, requests in shop.week():
-    week[day] = Metrics()
+    week[day] = kit.Metrics()
     for request in requests:
-        run_with_policy(client, metrics=week[day], **request)
+        kit.run_with_policy(client, metrics=week[day], **request)
 
 week["Mon"].counts
 
 # %% [markdown]
 # Replies are counted, not outcomes. A question that was cut off and then answered counts once as
-# `max_tokens` and once as `end_turn`. Tokens are summed the same way, since you pay for a reply that you
-# discard.
+# `max_tokens` and once as `end_turn`. Tokens are summed the same way, since discarding a reply does not
+# undo its cost.
 
 # %%
 REASONS = ["max_tokens", "refusal", "pause_turn", "model_context_window_exceeded"]
@@ -48,13 +47,12 @@ table(
     for day, metrics in week.items()
 )
 
-# %% [markdown]
-# ## Rates, not counts
-
 # %%
 ask("10-saturday")
 
 # %% [markdown]
+# ## Rates, not counts
+#
 # A **rate** is a reason's count divided by the number of replies.
 
 # %%
@@ -62,22 +60,24 @@ chart({reason: {day: week[day].rate(reason) for day in week} for reason in REASO
 
 # %% [markdown]
 # Saturday was only busy. Four other days stand out, each for one stop reason.
-#
+
+# %%
+ask("10-wednesday")
+
+# %% [markdown]
 # ## What a rise means
 #
 # | A rise in | Suspect | Do |
 # |---|---|---|
 # | `max_tokens` | A new prompt or model writes or thinks more, and those questions are now paid for twice | Raise the starting limit, or ask for less |
-# | `refusal` | A change of prompt or model, or a new kind of visitor | Read `stop_details.category` and the requests; do not add retries |
+# | `refusal` | A change of prompt or model, or a new kind of visitor | Read the requests, and the kind of harm named in `reply.stop_details.category`; do not add retries |
 # | `pause_turn` | Server tools are being given longer jobs | Narrow the task, or limit the tool's uses |
 # | `model_context_window_exceeded` | Histories or tool results have grown | Trim or summarise; a higher `max_tokens` cannot help |
+# | empty replies (in `metrics.outcomes`) | A prompt or a tool result leaves the model nothing to say | Look at what came just before; send results with no text after them |
 # | an unknown reason | The API has added one | Read the release notes, and add a row to the table |
 
-# %%
-ask("10-wednesday")
-
 # %% [markdown] exercise="biggest_rise"
-# Let code read the chart. `biggest_rise(usual, today)` takes two dicts from stop reason to count, each with
+# Let code read the chart. `biggest_rise(usual, today)` takes two plain dicts from stop reason to count, each with
 # at least one reply. Return the reason, other than `end_turn`, whose rate rose most: today's rate minus the
 # usual rate. If no such rate rose, return `None`.
 #
@@ -116,7 +116,7 @@ check("biggest_rise", biggest_rise)
 # replies to believe it: one refusal in two replies is a rate of 50%.
 
 # %% [markdown] exercise="alerts"
-# Write `alerts(counts, thresholds, min_replies)`. `counts` is a dict from stop reason to count, and
+# Write `alerts(counts, thresholds, min_replies)`. `counts` is a plain dict from stop reason to count, and
 # `thresholds` is a dict from stop reason to rate. Return a sorted list of the reasons in `thresholds` whose
 # rate is **above** their threshold.
 #
@@ -147,16 +147,17 @@ check("alerts", alerts)
 # %% [markdown]
 # ## The log line
 #
-# A rate says that something is wrong. To find out what, you need examples. The kit logs every reply other
-# than `end_turn` through Python's `logging`.
+# A rate says that something is wrong. To find out what, you need examples. The kit logs every reply but a
+# plain answer, through Python's `logging`.
 
 # %%
-logging.getLogger("looplab.kit").handlers = [logging.StreamHandler(sys.stdout)]
+cut, refused = scripted("max_tokens", "Your card"), scripted("refusal", category="general_harms")
+sim = Simulator([cut, refused, scripted("end_turn", "The one ending in 4242.")])
 
-sim = Simulator(
-    [scripted("max_tokens", "Your card"), scripted("refusal"), scripted("end_turn", "OK")]
-)
-run_with_policy(sim.client, **shop.request("Which card did I pay with?")).outcome
+log, to_screen = logging.getLogger("looplab.kit"), logging.StreamHandler(sys.stdout)
+log.addHandler(to_screen)
+kit.run_with_policy(sim.client, **shop.request("Which card did I pay with?"))
+log.removeHandler(to_screen)
 
 # %% [markdown]
 # The request id lets you, or Anthropic's support, find that one request. The customer's words and the

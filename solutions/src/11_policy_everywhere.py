@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 11 One policy everywhere
 #
-# *About {minutes} minutes.*
+# *About {minutes} minutes, in two sittings.*
 #
 # The chat window now streams its answers, and the nightly report goes through a batch. Neither waits on
 # a plain `create` any more. Where did the stop reason go?
@@ -60,13 +60,13 @@ with client.messages.stream(**request) as stream:
     stream.get_final_message()
 
 # %% [markdown]
-# It is a plain `anthropic.APIStatusError`, not an `OverloadedError`, because the HTTP status of 200 had
-# already been sent.
+# It is a plain `anthropic.APIStatusError`, the parent of the SDK's errors for each HTTP status. There is no
+# status to go by, because 200 had already been sent.
 
 # %% [markdown] exercise="classify_stream"
 # Write `classify_stream(stream)`. `stream` is open, like the one in the `with` blocks above. Read it to its
 # end, and return the reply's `Outcome` by lesson 08's table. If it closes early or ends in an error event,
-# return `Outcome.incomplete`. Let other exceptions pass. `classify` is defined above.
+# return `Outcome.incomplete`. Let other exceptions, such as a broken connection's, pass. `classify` is defined above.
 
 
 # %% answer="classify_stream"
@@ -109,7 +109,7 @@ kit.stream_with_policy(
 #
 # A **batch** is many requests sent at once, at half the price. It may take up to 24 hours, so it suits work
 # that nobody is waiting for. You give each request a `custom_id`, and ask now and then whether the batch
-# has ended.
+# has ended. In this script, the fourth request meets status 529, an overloaded API, and the fifth is never reached.
 
 # %%
 script = [scripted("end_turn", "Shipped."), scripted("refusal"), scripted("max_tokens", "It is")]
@@ -183,6 +183,8 @@ check("triage", triage)
 # %% [markdown]
 # ## Whose retry is it?
 #
+# This is a good place for a break. When you come back, choose **Run > Run All Above Selected Cell**.
+#
 # Status 429 (too many requests) and 529 (overloaded) bring no reply, so there is no stop reason. The SDK
 # retries those itself, twice by default, and waits as long as the `retry-after` header asks. The simulator's
 # client has that turned off, so turn it on.
@@ -212,7 +214,7 @@ def get_order(order_id: str) -> str:
 
 
 def by_runner(sim):
-    # thread=False sends the whole history. The simulator does not keep it on the server.
+    # By default the runner keeps the history on the server, which is not simulated.
     arguments = {**request, "tools": [get_order], "thread": False, "max_iterations": 5}
     reply = sim.client.beta.messages.tool_runner(**arguments).until_done()
     return f"returns {reply.stop_reason} after {len(sim.requests)}"
@@ -250,8 +252,8 @@ table(
 # | Choose | When |
 # |---|---|
 # | The tool runner | A beta API suits you, and you want the least code. Set `max_iterations`, which has no default limit, and `classify` what it returns. At the limit it still runs that turn's tools. |
-# | Its `BetaAutoResumeMiddleware` | Replies are long. It continues a cut-off reply, where the policy pays to start again. |
-# | `fallbacks=`, or `BetaRefusalFallbackMiddleware` | You want refusals retried for you, on `client.beta.messages`. The middleware cannot be combined with auto-resume; `fallbacks=` can. |
+# | `BetaAutoResumeMiddleware`, an add-on for the client | Replies are long. On `client.beta.messages`, it continues a cut-off reply, where the policy pays to start again. |
+# | `fallbacks=`, or `BetaRefusalFallbackMiddleware` | You want refusals retried for you, on `client.beta.messages`. The middleware cannot be combined with auto-resume; `fallbacks=` can, but is not tried once a turn has resumed. |
 # | Your own loop | You need the stable API, one policy for streams and batches too, or limits and counts of your own. |
 #
 # The simulator does not run auto-resume or server-side fallbacks: those rows come from the SDK's source.

@@ -1,7 +1,7 @@
 # %% [markdown]
 # # 12 Policy exercises
 #
-# *Two sittings: about {minutes} minutes, and then the capstone.*
+# *About {minutes} minutes, in two sittings: four questions, and then the capstone.*
 #
 # The policy from lesson 09 is about to ship. Review has sent it back with four questions, and a demand for
 # tests.
@@ -12,6 +12,7 @@ from itertools import repeat
 
 from looplab import Simulator, ask, check, kit, shop
 from looplab.kit import Outcome
+from looplab.simulator import call
 from looplab.simulator import reply as scripted
 
 # %% include="text_of classify own_copy"
@@ -100,7 +101,7 @@ run_with_policy(sim.client, shop.request("Summarise Emma.", max_tokens=8_000), C
 #
 # - an escalation asks for four times the limit, but at most 32,000;
 # - if the limit is already 32,000 or more, it returns `(Outcome.truncated, "")` without asking again;
-# - a request above 21,333 is sent, by either of the two ways. That includes the caller's first request.
+# - a request above 21,333 is sent, as a stream or with a timeout of at least 600 seconds. That includes the caller's first request.
 #
 # Everything else stays as it is.
 
@@ -239,7 +240,10 @@ check("rate", rate)
 
 # %% [markdown] exercise="test_policy"
 # Write `test_policy(policy)`. It must return for the right policy, and raise for each broken one. The helper
-# `run` saves you some typing. Begin with one test, run the check, and add tests until all ten are caught.
+# `run` saves you some typing: `run(policy, [done], max_tokens=9)` also changes an argument of the request.
+# A reply with a call is `scripted("tool_use", call("get_order", order_id="A100"))`.
+#
+# Begin with one test, run the check, and add tests until all ten are caught.
 
 
 # %% answer="test_policy"
@@ -254,6 +258,7 @@ def test_policy(policy):
     done = scripted("end_turn", "Done.")
     ### BEGIN SOLUTION
     assert run(policy, [scripted("budget_exhausted", "So")])[0] == ("incomplete", "")
+    assert run(policy, [scripted("tool_use", call("get_order"))])[0] == ("needs_tools", "")
     assert run(policy, [scripted("model_context_window_exceeded")])[0] == ("truncated", "")
     assert run(policy, [scripted("end_turn", " \n"), done])[0] == ("complete", "Done.")
     assert run(policy, [scripted("pause_turn", "So. "), done])[0] == ("complete", "So. Done.")

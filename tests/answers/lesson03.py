@@ -87,7 +87,7 @@ mistakes(
     sends_four_arguments=("One order", "did not send `system`"),
     sends_the_original_history=("One order", "same as the one before"),
     messages_twice=("One order", "multiple values"),
-    drops_the_reply=("One order", "holds no call with"),
+    drops_the_reply=("One order", "no assistant turn holds the call"),
     drops_thinking=("Thinking, and text in two blocks", "held `[text, tool_use]`"),
     returns_the_reply=("One order", "should return a `str`"),
     uses_the_shops_tools=("One order", "used `run_tool` 0 times"),

@@ -98,7 +98,7 @@ def class_patterns(error):
     return failure("permission", False, error)
 
 
-@wrong("describe_failure", "A subclass of ServiceDown", "KeyError")
+@wrong("describe_failure", "A subclass of ServiceDown", "comparing types")
 def exact_type(error):
     return failure(CATEGORIES[type(error)], type(error) is shop.ServiceDown, error)
 

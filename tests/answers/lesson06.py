@@ -31,7 +31,7 @@ mistakes(
     "mend_turns",
     turns,
     unmended=("One order", "as the assistant"),
-    mends_only_the_role=("One order", "holds no call with"),
+    mends_only_the_role=("One order", "no assistant turn holds the call"),
     mends_only_the_content=("One order", "as the assistant"),
     keeps_only_the_calls=("One order", "held `[tool_use]`"),
 )
@@ -57,8 +57,8 @@ def results(client, request, run_tool, *, bug):
 mistakes(
     "mend_results",
     results,
-    unmended=("Two orders at once", "answered 1"),
-    mends_only_the_id=("Two orders at once", "answered 1"),
+    unmended=("Two orders at once", "more than once"),
+    mends_only_the_id=("Two orders at once", "more than once"),
     mends_only_the_appends=("Two orders at once", "given the same id"),
     only_dedents_the_appends=("Two orders at once", "answered 1"),
     a_turn_for_each_result=("Two orders at once", "added 3 turns"),
@@ -70,7 +70,7 @@ def is_question(message):
     return message["role"] == "user" and all(block["type"] != "tool_result" for block in blocks)
 
 
-def drop_thinking(messages, keeps=lambda block: block["type"] != "thinking"):
+def drop_thinking(messages, keeps=lambda block: "thinking" not in block["type"]):
     for message in messages:
         if isinstance(message["content"], list):
             message["content"] = list(filter(keeps, message["content"]))

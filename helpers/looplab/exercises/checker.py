@@ -1,6 +1,7 @@
 """`check`: run an exercise's scenarios against a function, and report."""
 
 import difflib
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -8,7 +9,8 @@ from typing import Any, Literal
 
 from looplab import progress
 from looplab.course import EXERCISES, Exercise
-from looplab.exercises.trial import SCENARIOS, Mistake, Scenario, Trial, Unfinished, shown
+from looplab.exercises.feedback import shown
+from looplab.exercises.trial import SCENARIOS, Mistake, Scenario, Trial, Unfinished
 from looplab.rules import plain
 from looplab.rules.exchange import Exchange
 from looplab.text import printable
@@ -39,7 +41,8 @@ class Report:
         return [verdict for verdict in self.scenarios if verdict.problem]
 
     def __repr__(self) -> str:
-        problems = [f"{verdict.name}: {verdict.problem}" for verdict in self.failures]
+        names = {verdict.problem: verdict.name for verdict in reversed(self.failures)}
+        problems = [f"{v.name}: {v.problem}" for v in self.failures if names[v.problem] == v.name]
         return printable("\n".join([f"{self.headline} {self.note}".strip(), *problems]))
 
     def _repr_html_(self) -> str:
@@ -80,6 +83,8 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Report:
         except Mistake as mistake:
             if isinstance(mistake, Unfinished) and not verdicts:
                 advice = "Take out `raise NotImplementedError`, write your answer and run it again."
+                if helper := re.search(r"inside (`\w+`)", str(mistake)):
+                    advice = f"This uses {helper[1]}, from another cell. Finish that first."
                 return Report(exercise.id, "not_attempted", "Not attempted.", advice)
             verdicts.append(_failure(name, str(mistake), trial))
         except Exception:  # the scenario tripped over a value of a shape that it did not foresee

@@ -1,6 +1,8 @@
 from copy import deepcopy
 
-from looplab.exercises.trial import Trial, message, scenarios, shown
+from looplab.exercises.feedback import shown
+from looplab.exercises.loops import REDACTED
+from looplab.exercises.trial import Trial, message, scenarios
 from looplab.rules import Json, plain
 from looplab.rules.turns import blocks_of
 from looplab.simulator import reply, thinking
@@ -12,7 +14,8 @@ from looplab.simulator import reply, thinking
         "One text block": (["We open at 9."], "We open at 9."),
         "Thinking comes first": ([thinking(), "Try Emma."], "Try Emma."),
         "Two text blocks": (["We open ", "at 9.\n"], "We open at 9.\n"),
-        "Another kind of block": ([{"type": "redacted_thinking", "data": "Emw"}, "Yes."], "Yes."),
+        "Another kind of block": ([REDACTED, "Yes."], "Yes."),
+        "A block that is only a space": (["Try", " ", "Emma."], "Try Emma."),
         "No blocks at all": ([], ""),
     },
 )
@@ -31,7 +34,7 @@ EARLIER = [{"role": "user", "content": "Hello."}, {"role": "assistant", "content
     "follow_up",
     {
         "After one question": ([], ["Try Emma."]),
-        "A reply with thinking": ([], [thinking(), "Try Emma."]),
+        "A reply with thinking": ([], [thinking(), REDACTED, "Try Emma."]),
         "A longer history": (EARLIER, ["Try Emma."]),
     },
 )

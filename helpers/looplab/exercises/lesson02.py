@@ -1,7 +1,8 @@
 import json
 
+from looplab.exercises.feedback import describe, shown
 from looplab.exercises.loops import A100, text_in
-from looplab.exercises.trial import Mistake, Trial, describe, message, scenarios, shown
+from looplab.exercises.trial import Mistake, Trial, message, scenarios
 from looplab.rules import Json
 from looplab.simulator import reply
 
@@ -33,6 +34,7 @@ FUNCTIONS = {
     "get_price": lambda title: {"title": title, "in_stock": True, "discount": None},
     "move_stock": lambda source, target: [source, target],
     "count_titles": lambda: 5,
+    "get_motto": lambda: "Read on.",
 }
 
 
@@ -42,6 +44,7 @@ FUNCTIONS = {
         "One argument": ("get_price", {"title": "Emma"}),
         "Two arguments, in another order": ("move_stock", {"target": "shop", "source": "cellar"}),
         "No arguments": ("count_titles", {}),
+        "A function that returns a string": ("get_motto", {}),
     },
 )
 def _(t: Trial, name: str, arguments: Json) -> None:
@@ -55,7 +58,8 @@ def _(t: Trial, name: str, arguments: Json) -> None:
     try:
         value = json.loads(str(output))
     except ValueError:
-        raise Mistake(f"{shown(output)} is not JSON. `str()` writes Python instead.") from None
+        advice = "`str()` writes Python instead: encode every value with `json.dumps`."
+        raise Mistake(f"{shown(output)} is not JSON. {advice}") from None
     expected = FUNCTIONS[name](**arguments)  # type: ignore[operator]
     advice = "Pass the arguments by name, and encode the function's value once."
     t.equal(value, expected, "The value in your JSON", advice)

@@ -2,7 +2,7 @@ from looplab import shop
 from looplab.exercises.loops import A100, A101, EMMA, HAPPY_PATH, should_return, verify_results
 from looplab.exercises.trial import Tools, Trial, message, request, scenarios
 from looplab.rules import Json, plain
-from looplab.simulator import reply, thinking
+from looplab.simulator import reply, search, thinking
 
 
 @scenarios(
@@ -11,6 +11,9 @@ from looplab.simulator import reply, thinking
         "One call": ([A100],),
         "Two orders at once": ([A100, A101],),
         "Calls among other blocks": ([thinking(), "Let me look.", A101, "And the stock.", EMMA],),
+        "The same call twice, and a search that the API runs itself": (
+            [search("delays"), A100, A100],
+        ),
     },
 )
 def _(t: Trial, content: list[str | Json]) -> None:

@@ -1,5 +1,6 @@
+from looplab.exercises.feedback import shown
 from looplab.exercises.loops import ASK, HAPPY_PATH, raises_runtime_error, should_return
-from looplab.exercises.trial import Trial, message, scenarios, shown
+from looplab.exercises.trial import Trial, message, scenarios
 from looplab.rules import Json
 from looplab.simulator import call, reply, thinking
 

@@ -1,8 +1,10 @@
+from contextlib import suppress
 from typing import Any
 
 from looplab import shop
+from looplab.exercises.feedback import describe, shown
 from looplab.exercises.loops import A100, let_through, verify_results
-from looplab.exercises.trial import Mistake, Tools, Trial, describe, message, scenarios, shown
+from looplab.exercises.trial import Mistake, Tools, Trial, message, scenario, scenarios
 from looplab.rules import Json, plain
 from looplab.simulator import reply
 
@@ -41,6 +43,22 @@ def _(t: Trial, error: Exception | None) -> None:
     )
 
 
+class Interrupt(BaseException):
+    """Stands in for KeyboardInterrupt, which would end the check itself."""
+
+
+@scenario("try_call", "The user interrupts")
+def _(t: Trial) -> None:
+    def run_tool(name: str, input: Json) -> str:
+        raise Interrupt
+
+    with suppress(Mistake):
+        t.attempt(message(reply("tool_use", A100)).content[0], run_tool)
+    t.expect(
+        t.returned is None, "Your code swallowed an interrupt. Catch `Exception`, and no more."
+    )
+
+
 class SlowService(shop.ServiceDown):
     pass
 
@@ -56,6 +74,8 @@ class SlowService(shop.ServiceDown):
     },
 )
 def _(t: Trial, error: Exception, category: str) -> None:
+    if isinstance(error, SlowService) and (t.attempt(error) or not t.returned):
+        raise Mistake("Your code did not recognise a subclass. Is it comparing types exactly?")
     failure = t.call(error)
     t.is_a(failure, dict)
     t.equal(sorted(failure), ["errorCategory", "isRetryable", "message"], "The list of keys")
@@ -106,3 +126,9 @@ def _(t: Trial, order_ids: list[str]) -> None:
     )
     failed = {order_id: str(FAILURES[order_id]) for order_id in order_ids if order_id in FAILURES}
     t.equal(report["failed"], failed, "`failed`", "Map each id that failed to `str(error)`.")
+
+
+@scenario("get_orders", "A bug in get_order")
+def _(t: Trial) -> None:
+    why = "`get_order` has a bug and raised `KeyError`, which is no failed lookup"
+    t.raises(KeyError, why, ["A100"], lambda order_id: dict[str, str]()[order_id])

@@ -1,9 +1,9 @@
 from copy import deepcopy
 
-from looplab.exercises.loops import A100, HAPPY_PATH, should_return
+from looplab.exercises.loops import A100, HAPPY_PATH, REDACTED, should_return
 from looplab.exercises.trial import Trial, scenarios
 from looplab.rules import Json, plain
-from looplab.rules.turns import blocks_of
+from looplab.rules.turns import THINKING, blocks_of
 
 should_return("mend_turns", HAPPY_PATH)
 should_return("mend_results", HAPPY_PATH)
@@ -30,6 +30,9 @@ def history(*, thinks: bool, as_blocks: bool = False) -> list[Json]:
 REPEATED, ANNOTATED = history(thinks=False), history(thinks=False)
 REPEATED[6] = dict(REPEATED[2])
 ANNOTATED[4]["content"].append({"type": "text", "text": "Be brief."})
+MIXED = history(thinks=True)
+MIXED[2]["content"] = [{"type": "image", "source": {"type": "file", "file_id": "file_1"}}]
+MIXED[3]["content"][1:1] = [*blocks_of("So."), REDACTED, {**THOUGHT, "signature": "EpYB"}]
 
 
 @scenarios(
@@ -45,6 +48,7 @@ ANNOTATED[4]["content"].append({"type": "text", "text": "Be brief."})
         "A result with text after it": (ANNOTATED, 8, 6),
         "Questions written as text blocks": (history(thinks=False, as_blocks=True), 8, 6),
         "Even the last question does not fit": (history(thinks=False), 3, 6),
+        "An image, and several thoughts in one turn": (MIXED, 10, 2),
     },
 )
 def _(t: Trial, original: list[Json], keep: int, start: int) -> None:
@@ -71,10 +75,10 @@ def _(t: Trial, original: list[Json], keep: int, start: int) -> None:
     for index, (got, was) in enumerate(zip(trimmed, original[start:], strict=True)):
         blocks = blocks_of(got["content"])
         t.expect(
-            THOUGHT not in blocks,
-            "A thinking block is still there. Drop every one, however much you cut.",
+            not any(block["type"] in THINKING for block in blocks),
+            "A thinking block is still there. Drop every one, of both types, however much you cut.",
         )
-        expected = [block for block in blocks_of(was["content"]) if block != THOUGHT]
+        expected = [block for block in blocks_of(was["content"]) if block["type"] not in THINKING]
         advice = "Drop thinking blocks, and change nothing else."
         t.equal((got["role"], blocks), (was["role"], expected), f"Your message {index}", advice)
     t.valid(trimmed)

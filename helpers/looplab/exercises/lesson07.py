@@ -1,5 +1,6 @@
 from anthropic import APIStatusError
 
+from looplab.exercises.feedback import shown
 from looplab.exercises.loops import (
     A100,
     A101,
@@ -7,18 +8,18 @@ from looplab.exercises.loops import (
     ASK,
     DONE,
     HAPPY_PATH,
+    REDACTED,
     Run,
     raises_runtime_error,
     returns_text,
     should_raise,
     should_return,
 )
-from looplab.exercises.trial import Trial, scenario, scenarios, shown
+from looplab.exercises.trial import Trial, scenario, scenarios
 from looplab.rules import Json
 from looplab.simulator import call, http_error, reply, search
 
 REFUND = call("refund_order", order_id="A102")
-REDACTED = {"type": "redacted_thinking", "data": "EmwKAhgB"}
 ENDINGS = {
     "A stop sequence": [reply("stop_sequence", " 1. Find your order id.\n")],
     "A finished reply with no text": [ASK, reply("end_turn")],
@@ -124,7 +125,14 @@ def _(t: Trial, script: list[Json], why: str, options: Json) -> None:
     raises_runtime_error(t, script, why, **options)
 
 
-@scenarios("safe_loop", {"The API is overloaded": ([ASK], 529), "The API says 400": ([], 400)})
+@scenarios(
+    "safe_loop",
+    {
+        "The API is overloaded": ([ASK], 529),
+        "The API says 400": ([], 400),
+        "Too many requests": ([], 429),
+    },
+)
 def _(t: Trial, before: list[Json], status: int) -> None:
     run = Run(t, [*before, http_error(status)])
     run.raises(APIStatusError, f"The API answered {status}, and its errors must pass through")

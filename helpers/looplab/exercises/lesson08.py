@@ -1,3 +1,5 @@
+from enum import StrEnum
+
 from looplab.exercises.loops import A100
 from looplab.exercises.trial import Trial, message, scenarios
 from looplab.kit import Outcome, classify
@@ -32,6 +34,10 @@ def _(t: Trial, script: Json) -> None:
     t.equal(t.call(given), classify(given), "The outcome", "Find this reply's row in the table.")
 
 
+class Later(StrEnum):
+    deferred = "deferred"
+
+
 @scenarios(
     "route",
     {
@@ -46,5 +52,5 @@ def _(t: Trial, script: Json) -> None:
     },
 )
 def _(t: Trial, name: str, text: str, expected: tuple[str, str]) -> None:
-    routed = t.call(Outcome.__members__.get(name, name), text)
+    routed = t.call(Outcome.__members__.get(name, Later.deferred), text)
     t.equal(t.pair(routed, "(to, text)"), expected, f"For `{name}`, the pair")

@@ -1,7 +1,8 @@
 import logging
 from logging.handlers import BufferingHandler
 
-from looplab.exercises.trial import Mistake, Trial, message, scenarios, shown
+from looplab.exercises.feedback import shown
+from looplab.exercises.trial import Mistake, Trial, message, scenarios
 from looplab.simulator import reply
 
 USUAL = {"end_turn": 88, "max_tokens": 10, "refusal": 2}
@@ -94,7 +95,13 @@ def _(t: Trial, reason: str) -> None:
             line = record.getMessage()
         except (TypeError, ValueError):
             raise Mistake("Your message needs one `%s` for each value that follows it.") from None
-        t.expect("4242" not in line, "The line holds the reply's text, which may be private.")
+        attached = [
+            vars(record)[key] for key in vars(record).keys() - vars(logging.makeLogRecord({}))
+        ]
+        t.expect(
+            "4242" not in f"{line}{attached}",
+            "The line holds the reply's text, which may be private.",
+        )
         t.expect(reason in line, f"The line {shown(line)} does not name the stop reason.")
         t.expect(
             str(given._request_id) in line,

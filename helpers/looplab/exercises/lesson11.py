@@ -1,5 +1,7 @@
 from typing import Any
 
+from anthropic import APIConnectionError
+
 from looplab.exercises.loops import A100, DONE
 from looplab.exercises.trial import Trial, request, scenario, scenarios
 from looplab.kit import Outcome
@@ -27,13 +29,11 @@ def _(t: Trial, script: Json, expected: Outcome) -> None:
 @scenario("classify_stream", "Another exception")
 def _(t: Trial) -> None:
     def fail() -> Any:
-        raise MemoryError
+        raise APIConnectionError(request=stream.response.request)
 
     with Simulator([DONE]).client.messages.stream(**request()) as stream:
         stream._iterator = iter(fail, None)
-        t.raises(
-            MemoryError, "Reading the stream raised `MemoryError`, which is no error event", stream
-        )
+        t.raises(APIConnectionError, "The connection broke, which is no error event", stream)
 
 
 @scenarios(

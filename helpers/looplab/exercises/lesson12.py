@@ -3,35 +3,40 @@ from math import isclose
 
 from anthropic import Anthropic
 
+from looplab.exercises.feedback import describe, shown
 from looplab.exercises.loops import DONE
 from looplab.exercises.policies import CUT, ROWS, policy_with, should_follow
-from looplab.exercises.trial import Mistake, Trial, describe, scenario, scenarios, shown
+from looplab.exercises.trial import Mistake, Trial, scenario, scenarios
 from looplab.rules import Json
 from looplab.simulator import Runaway, Stop
 
 
 def run_tests(t: Trial, fault: str) -> Exception | None:
     """What the learner's tests raise on a policy with this fault."""
-    calls = []
+    calls: list[object] = []
 
     def policy(client: Anthropic, request: Json, counts: Counter[str]) -> object:
-        calls.append(request)
+        calls.append(None)
         try:
             with t.guard.paused():
-                return policy_with(fault, client, request, counts)
+                outcome, text = policy_with(fault, client, request, counts)
+            calls[-1] = (outcome.value, text)
+            return outcome, text
         except Stop as stop:  # the learner's own script ended, which fails their test
             problem = "The policy asked for more replies than your script holds."
             raise AssertionError(stop if isinstance(stop, Runaway) else problem) from None
 
     error = t.attempt(policy)
     t.expect(calls or error, "Your test never called `policy`. Test the one that is passed in.")
+    if error and not fault:
+        last = f" Its last call returned {shown(calls[-1])}." if calls and calls[-1] else ""
+        raise Mistake(f"This policy is right, but your test raised {describe(error)}{last}")
     return error
 
 
 def passes_right_policy(t: Trial) -> None:
     t.is_last = True  # tests that fail whatever they are given have caught nothing
-    if error := run_tests(t, ""):
-        raise Mistake(f"This policy is right, but your test raised {describe(error)}")
+    run_tests(t, "")
     t.is_last = False
 
 
@@ -65,7 +70,7 @@ BROKEN = {
     "trusts_blank": "Look again at what counts as an empty reply.",
     "has_no_cap": "Look at the limit that it asks for after a large request is cut off.",
     "retries_full_window": "Look at what it does when the context window is full.",
-    "falls_back_to_itself": "Look at which model refused.",
+    "falls_back_to_itself": "What if the caller's request already names `FALLBACK`?",
     "leaks_refusal": "Look at the text that it returns when it is refused part-way through.",
     "pauses_too_often": "Count its requests when the pauses do not end.",
     "loses_paused_text": "Look at the text of an answer that was paused.",

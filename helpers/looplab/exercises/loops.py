@@ -6,16 +6,8 @@ from itertools import pairwise
 from typing import Any
 
 from looplab import shop
-from looplab.exercises.trial import (
-    Mistake,
-    Tools,
-    Trial,
-    describe,
-    ordinal,
-    request,
-    scenarios,
-    shown,
-)
+from looplab.exercises.feedback import describe, ordinal, shown
+from looplab.exercises.trial import Mistake, Tools, Trial, request, scenarios
 from looplab.rules import Json, plain
 from looplab.rules.exchange import Exchange
 from looplab.rules.turns import blocks_of
@@ -26,6 +18,8 @@ A100, A101 = call("get_order", order_id="A100"), call("get_order", order_id="A10
 ARCHIVED, EMMA = call("get_order", order_id="A105"), call("check_stock", title="Emma")
 ASK = reply("tool_use", "Let me look that up.", A100)
 DONE = reply("end_turn", "Order A100 has shipped.")
+
+REDACTED = {"type": "redacted_thinking", "data": "EmwKAhgB"}
 
 HAPPY_PATH = {
     "One order": [ASK, DONE],
@@ -88,7 +82,9 @@ class Run:
     ) -> None:
         self.t, self.script, self.run_tool, self.keywords = t, script, run_tool, keywords
         self.tools, self.tool_errors = Tools(self._run_tool), list[Exception]()
-        self.request = request(system="You work at a bookshop.", stop_sequences=["###"])
+        self.request = request(
+            "How are my orders doing?", system="You work at a bookshop.", stop_sequences=["###"]
+        )
         self.request["messages"][:0] = deepcopy(earlier)
         self.original = deepcopy(self.request)
         self.sim = t.simulator(script)

@@ -8,10 +8,12 @@ from anthropic import Anthropic
 from anthropic.types import Message
 
 from looplab import kit
+from looplab.exercises.feedback import ordinal
 from looplab.exercises.loops import A100, DONE
-from looplab.exercises.trial import Mistake, Trial, ordinal, request, scenarios
+from looplab.exercises.trial import Mistake, Trial, request, scenarios
 from looplab.kit.outcomes import Outcome, classify, text_of
 from looplab.kit.policy import Attempt, Result, begin, decide
+from looplab.kit.run import LARGEST_UNSTREAMED
 from looplab.rules import Json, plain
 from looplab.rules.turns import blocks_of
 from looplab.simulator import reply, thinking
@@ -52,8 +54,12 @@ def should_follow(exercise: str, rows: dict[str, tuple[list[Json], Json]]) -> No
 
 def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
     given, counts = request(**changes), Counter[str | None]()
+    client, waits = t.simulator(script).client, list[float | None]()
+    client._client.event_hooks["request"] = [
+        lambda r: waits.append(r.extensions["timeout"]["read"])
+    ]
     try:
-        outcome, text = t.pair(t.call(t.simulator(script).client, given, counts), "(outcome, text)")
+        outcome, text = t.pair(t.call(client, given, counts), "(outcome, text)")
     except Mistake:
         # The rules' advice is for a tool loop. Here the fault is in the recovery just made.
         if len(t.exchanges) < 2 or "finding" not in t.exchanges[-1].answer:
@@ -76,6 +82,9 @@ def _follows_kit(t: Trial, script: list[Json], changes: Json) -> None:
         for key in ("model", "max_tokens", "tools"):
             t.equal(sent.request.get(key), due.request[key], f"{which} request's `{key}`", advice)
         t.equal(_outline(sent.messages), _outline(due.messages), f"{which} history", advice)
+        if sent.request["max_tokens"] > LARGEST_UNSTREAMED and not sent.request.get("stream"):
+            problem = "A reply this long may take over ten minutes. Wait at least 600 seconds."
+            t.expect((wait := waits[number - 1]) is None or wait >= 600, problem)
         due = decide(due, Message.construct(**sent.answer), LIMITS)
     if isinstance(due, Attempt):
         raise Mistake(

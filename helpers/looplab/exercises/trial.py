@@ -1,12 +1,8 @@
 """What scenarios are written with: ways to run the learner's function and say what is wrong."""
 
 import inspect
-import linecache
-import reprlib
-import traceback
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
-from enum import Enum
 from functools import partial
 from typing import Any, TypeVar
 
@@ -14,21 +10,17 @@ from anthropic.types import Message
 
 from looplab import shop
 from looplab.course import Exercise
-from looplab.exercises.guard import Guard, Spinning, is_learners
+from looplab.exercises.feedback import describe, ordinal, rejection, shown
+from looplab.exercises.guard import Guard, Spinning
 from looplab.rules import Json, diagnose
 from looplab.rules.exchange import Exchange
 from looplab.rules.models import DEFAULT_MODEL
 from looplab.simulator import Simulator, Stop
-from looplab.text import clip, plural
 
 Scenario = Callable[["Trial"], None]
 S = TypeVar("S", bound=Callable[..., None])
 
 SCENARIOS: dict[str, dict[str, Scenario]] = defaultdict(dict)
-ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
-_REPR = reprlib.Repr()
-_REPR.maxstring = _REPR.maxother = 160
-_REPR.maxdict = _REPR.maxlist = 8
 
 
 def scenario(exercise: str, name: str) -> Callable[[S], S]:
@@ -53,12 +45,6 @@ class Mistake(Exception):
 
 class Unfinished(Mistake):
     """The code raised NotImplementedError."""
-
-
-def shown(value: object) -> str:
-    if isinstance(value, Enum):
-        return f"`{type(value).__name__}.{value.name}`"
-    return f"`{clip(_REPR.repr(value), 400).replace('`', chr(39))}`"
 
 
 def request(question: str = "Where is order A100?", **changes: Any) -> Json:
@@ -145,7 +131,7 @@ class Trial:
         for number, exchange in enumerate(self.exchanges, 1):
             if "finding" in exchange.answer:
                 self.conversation = exchange.request
-                raise Mistake(_rejection(self.exchanges[:number]))
+                raise Mistake(rejection(self.exchanges[:number]))
         if stop := self.guard.stop or (error if isinstance(error, Stop) else None):
             raise Mistake(self._overrun(stop))
         if isinstance(error, Misuse):
@@ -222,37 +208,3 @@ class Trial:
             f"should have stopped there. It sent {'the same' if is_repeat else 'another'} request"
             f"{' again' if is_repeat else ''}."
         )
-
-
-def ordinal(number: int) -> str:
-    if number <= len(ORDINALS):
-        return ORDINALS[number - 1]
-    ending = "th" if number in (11, 12, 13) else {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
-    return f"{number}{ending}"
-
-
-def describe(error: BaseException) -> str:
-    """An exception and the learner's line that it came from, as the end of a sentence."""
-    summary = clip(traceback.format_exception_only(error)[0].strip(), 300).replace("`", "'")
-    name, colon, text = summary.partition(":")
-    summary = f"`{name.rpartition('.')[2]}{colon}{text}`"
-    own = [(f, n) for f, n in traceback.walk_tb(error.__traceback__) if is_learners(f.f_code)]
-    if not own:
-        return f"{summary}."
-    frame, number = own[-1]
-    line = linecache.getline(frame.f_code.co_filename, number).strip()
-    return f"{summary} at line {number}{f', `{clip(line, 120)}`' if line else ''}."
-
-
-def _rejection(exchanges: list[Exchange]) -> str:
-    finding, which = exchanges[-1].answer["finding"], ordinal(len(exchanges))
-    if finding.rule.name == "missing_result" and len(exchanges) > 1:
-        blocks = exchanges[-2].answer.get("content", ())
-        asked = [block["id"] for block in blocks if block["type"] == "tool_use"]
-        if missing := [call_id for call_id in asked if call_id in finding.about]:
-            return (
-                f"The model asked for {plural(len(asked), 'tool call')}, and your {which} request "
-                f"answered {len(asked) - len(missing)}. `{missing[0]}` has no result straight "
-                f"after it, so the API rejected the request. {finding.fix}"
-            )
-    return f"The API rejected your {which} request. {finding.cause} {finding.fix}"

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, cast
 
+from anthropic.types import Message
 from anthropic.types.messages import MessageBatchIndividualResponse
 from anthropic.types.messages.batch_create_params import Request
 
@@ -32,6 +33,7 @@ class BatchPolicy:
         self, requests: Iterable[Mapping[str, Any]], *, limits: Limits = Limits(), resends: int = 2
     ) -> None:
         self._limits = limits
+        self._seen: set[str] = set()
         self._pending: dict[str, tuple[Attempt, int]] = {}
         for request in requests:
             if request["custom_id"] in self._pending:
@@ -52,13 +54,16 @@ class BatchPolicy:
         """Sort the pending batch's results, one at a time. If reading breaks off, call it again."""
         triage, waiting = Triage(), dict(self._pending)
         pending: dict[str, tuple[Attempt, int]] = {}
+        replies: dict[str, Message] = {}
         for entry in results:
             custom_id, result = entry.custom_id, entry.result
             if custom_id not in waiting:
                 raise ValueError(f"No result is due for {custom_id!r}. Is this the right batch?")
             attempt, resends = waiting.pop(custom_id)
             if result.type == "succeeded":  # which only means that there is a reply
-                observe(result.message, metrics, custom_id, label="custom_id")
+                if result.message.id in self._seen:
+                    raise ValueError(f"{custom_id!r} has had this reply. Is this the right batch?")
+                replies[custom_id] = result.message
                 step = decide(attempt, result.message, self._limits)
                 if isinstance(step, Result):
                     triage.finished[custom_id] = step
@@ -72,5 +77,8 @@ class BatchPolicy:
                 triage.failed[custom_id] = why
         triage.failed.update(dict.fromkeys(waiting, "missing"))
         self._pending = pending
+        for custom_id, message in replies.items():  # only now, so that reading again adds nothing
+            self._seen.add(message.id)
+            observe(message, metrics, custom_id, label="custom_id")
         triage.resubmit.extend(self.pending)
         return triage

@@ -6,7 +6,7 @@ from collections import Counter
 
 from anthropic.types import Message
 
-from .outcomes import is_unknown
+from .outcomes import Outcome, classify, is_unknown
 
 log = logging.getLogger(__package__)
 log.addHandler(logging.NullHandler())
@@ -26,12 +26,12 @@ class Metrics:
         self._lock = threading.Lock()
         self._counts: Counter[str | None] = Counter()
         self._usage: Counter[str] = Counter()
-        self._replies = 0
+        self._outcomes: Counter[Outcome] = Counter()
 
     def record(self, message: Message) -> None:
         reasons = {message.stop_reason, "unknown"} if is_unknown(message) else {message.stop_reason}
         with self._lock:
-            self._replies += 1
+            self._outcomes[classify(message)] += 1
             for reason in reasons:
                 self._counts[reason] += 1
             for kind in TOKEN_KINDS:
@@ -44,6 +44,12 @@ class Metrics:
             return self._counts.copy()
 
     @property
+    def outcomes(self) -> Counter[Outcome]:
+        """A snapshot of the replies by `classify`. Only this tells an empty `end_turn` apart."""
+        with self._lock:
+            return self._outcomes.copy()
+
+    @property
     def usage(self) -> Counter[str]:
         """A snapshot of the tokens of every attempt, discarded ones too."""
         with self._lock:
@@ -52,16 +58,22 @@ class Metrics:
     def rate(self, reason: str | None) -> float:
         """The share of all replies that stopped for this reason; 0.0 before the first."""
         with self._lock:
-            return self._counts[reason] / self._replies if self._replies else 0.0
+            return self._counts[reason] / (self._outcomes.total() or 1)
 
 
 def observe(
     message: Message, metrics: Metrics | None, reference: str | None, label: str = "request_id"
 ) -> None:
-    """Count a reply, and log any but `end_turn`. Its text may be private, and is never logged."""
+    """Count a reply, and log all but a plain answer. Its text may be private, and is left out."""
     if metrics is not None:
         metrics.record(message)
-    if (reason := message.stop_reason) != "end_turn":
-        is_routine = reason in ("tool_use", "stop_sequence") and not is_unknown(message)
-        level = logging.INFO if is_routine else logging.WARNING
-        log.log(level, "stop_reason=%s %s=%s model=%s", reason, label, reference, message.model)
+    reason, outcome = message.stop_reason, classify(message)
+    if (reason, outcome) != ("end_turn", Outcome.complete):
+        is_routine = outcome in (Outcome.complete, Outcome.needs_tools)
+        category = getattr(message.stop_details, "category", None)
+        log.log(
+            logging.INFO if is_routine else logging.WARNING,
+            "stop_reason=%s %s=%s outcome=%s model=%s%s",
+            *(reason, label, reference, outcome, message.model),
+            f" category={category}" if category else "",
+        )

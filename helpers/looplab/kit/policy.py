@@ -63,6 +63,11 @@ def begin(arguments: Mapping[str, Any]) -> Attempt:
 def decide(attempt: Attempt, message: Message, limits: Limits) -> Attempt | Result:
     """Given the reply to an attempt, return the next attempt or the result."""
     reason, outcome = message.stop_reason, classify(message)
+    if message.container and reason in ("tool_use", "pause_turn"):
+        # Code that the API was running waits in this container, which the next request must name.
+        given = attempt.request.get("container")
+        container = {**(given if isinstance(given, dict) else {}), "id": message.container.id}
+        attempt = replace(attempt, request={**attempt.request, "container": container})
     if outcome != Outcome.complete and reason in RECOVERIES:
         recover, limit = RECOVERIES[reason]
         if attempt.recovered.count(reason) < limit(limits) and (

@@ -1,11 +1,12 @@
 """The policy on a plain client, and the tool loop on top of it."""
 
+import json
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from anthropic import Anthropic, APIConnectionError
+from anthropic import Anthropic, APIConnectionError, APIError
 from anthropic.lib.streaming import AsyncMessageStream, MessageStream
 from anthropic.types import Message, ToolResultBlockParam, ToolUseBlock
 
@@ -14,7 +15,7 @@ from .metrics import Metrics, observe
 from .outcomes import Outcome
 from .policy import Attempt, Limits, Result, begin, decide
 
-RunTool = Callable[[str, dict[str, Any]], str]
+RunTool = Callable[[str, dict[str, Any]], object]
 
 LARGEST_UNSTREAMED = 21_333  # above this max_tokens, the SDK's create() raises ValueError
 
@@ -48,13 +49,18 @@ def run_agent(
 ) -> Result:
     """Call the policy and run the tools that it hands over, for at most `max_turns` turns.
 
-    The result is the last turn's, with `.attempts` summed over all turns.
+    The result is the last turn's, with `.attempts` summed over all turns. An error of the API
+    gets `.resume_with`, the request to go on from: starting again would run the tools again.
     """
     if max_turns < 1:
         raise ValueError("max_turns must be at least 1.")
     attempts = 0
     for turn in range(1, max_turns + 1):
-        result = run_with_policy(client, limits=limits, metrics=metrics, **request)
+        try:
+            result = run_with_policy(client, limits=limits, metrics=metrics, **request)
+        except APIError as error:
+            vars(error)["resume_with"] = request
+            raise
         attempts += result.attempts
         if result.outcome != Outcome.needs_tools:
             return replace(result, attempts=attempts)
@@ -86,7 +92,9 @@ def _answer(call: ToolUseBlock, run_tool: RunTool) -> ToolResultBlockParam:
     except Exception as error:
         # An error result may not be empty, and str() of a bare exception is.
         return _error(call, str(error).strip() or type(error).__name__)
-    return {"type": "tool_result", "tool_use_id": call.id, "content": content}
+    # The tool has had its effect by now, so a value that is no string is not worth a 400.
+    text = content if isinstance(content, str) else json.dumps(content, default=str)
+    return {"type": "tool_result", "tool_use_id": call.id, "content": text}
 
 
 def _error(call: ToolUseBlock, message: str) -> ToolResultBlockParam:

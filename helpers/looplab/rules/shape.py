@@ -126,6 +126,9 @@ def _is_ordinary(block: Any) -> bool:
 def _envelope_faults(message: Json, index: int) -> Iterator[Finding]:
     path, place, role = f"messages.{index}", Place(index), message.get("role")
     about = [path, f"results in {index}"]
+    if role is None and "type" in message:
+        yield found("bare_block", f"{path}.role", place, about)
+        return
     yield from _field(message, "role", str, f"{path}.role", place, about)
     if isinstance(role, str) and role not in ("user", "assistant", "system"):
         yield found("unknown_role", path, place, about, role=role)
@@ -142,7 +145,8 @@ def _envelope_faults(message: Json, index: int) -> Iterator[Finding]:
 def _block_faults(block: Any, path: str, place: Place | None) -> Iterator[Finding]:
     about = [f"results in {place.message}"] if place else []
     if not isinstance(block, dict):
-        yield found("wrong_type", path, place, about, kind=TYPE_NAMES[dict])
+        rule = "nested_list" if isinstance(block, list) else "wrong_type"
+        yield found(rule, path, place, about, kind=TYPE_NAMES[dict])
         return
     kind = block.get("type")
     if not isinstance(kind, str):

@@ -4,10 +4,11 @@ import linecache
 import sys
 import traceback
 from functools import cache
-from types import TracebackType
 from typing import Any
 
 from anthropic import APIError
+
+from looplab.text import printable
 
 
 class Stop(BaseException):
@@ -59,15 +60,17 @@ def _start_cell(info: object) -> None:
     Budget.cell += 1
 
 
-def _show_briefly(
-    shell: Any, kind: type, error: BaseException, trace: TracebackType, **options: object
-) -> None:
-    """Show the learner's own lines and the message, without a hundred lines of the SDK."""
+def _show_briefly(shell: Any, kind: type, error: BaseException, *_: object, **__: object) -> None:
+    shell._showtraceback(kind, error, brief_traceback(error))
+
+
+def brief_traceback(error: BaseException) -> list[str]:
+    """The notebook's own lines and the message, without a hundred lines of the SDK."""
     lines = [
         f"{frame.f_code.co_name.replace('<module>', 'cell')}, line {number}: "
         + linecache.getline(frame.f_code.co_filename, number).strip()
-        for frame, number in traceback.walk_tb(trace)
-        if frame.f_globals is shell.user_global_ns
+        for frame, number in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__") == "__main__" and frame.f_code.co_name != "<listcomp>"
     ]
-    notes = getattr(error, "__notes__", [])
-    shell._showtraceback(kind, error, [*lines[-4:], "", f"{kind.__name__}: {error}", *notes])
+    summary = [f"{type(error).__name__}: {error}", *getattr(error, "__notes__", [])]
+    return [printable(line) for line in (*lines[-4:], "", *summary)]

@@ -54,6 +54,7 @@ def compose(script: Json, request: Json, prompt: Prompt, serial: int) -> Json:
         "content": blocks,
         **ending,
         "usage": usage,
+        "container": script.get("container"),
     }
 
 

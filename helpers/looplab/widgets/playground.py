@@ -8,8 +8,8 @@ from typing import Any
 import ipywidgets as w
 
 from looplab import kit, shop
+from looplab.exercises.feedback import shown
 from looplab.exercises.guard import Guard, Spinning
-from looplab.exercises.trial import shown
 from looplab.rules import Json
 from looplab.simulator import Simulator, Stop, call, http_error, reply, thinking
 from looplab.text import clip, plural
