@@ -1,9 +1,6 @@
 """Builders that several test files share."""
 
 import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from looplab import diagnose, shop
@@ -39,31 +36,3 @@ def request(*messages, **changes):
 
 def errors(conversation):
     return [finding for finding in diagnose(conversation) if finding.severity == "error"]
-
-
-@contextmanager
-def loopback(answer):
-    """A local server. `answer(body)` gives a status and JSON; yields its URL and what it saw."""
-    seen = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            body = self.rfile.read(int(self.headers.get("content-length", 0)))
-            seen.append((self.path, self.headers))
-            status, reply = answer(json.loads(body or "{}"))
-            self.send_response(status)
-            self.send_header("content-type", "application/json")
-            self.end_headers()
-            self.wfile.write(json.dumps(reply).encode())
-
-        do_GET = do_CONNECT = do_POST
-
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}", seen
-        finally:
-            server.shutdown()

@@ -7,17 +7,14 @@ import sys
 import anthropic
 import pytest
 
+from loopback import KEY, loopback, point_environment_at
 from looplab import Simulator, check, connect, connection, shop
 from looplab.kit import run_agent
 from looplab.simulator import Runaway, reply
 from looplab.simulator.budget import Budget
-from support import CASES, ROOT, loopback, request
+from support import CASES, request
 
-KEY = "dummy-key-for-tests"
 MESSAGE = Simulator([reply("end_turn", "From the server.")]).client.messages.create(**request())
-PROXIES = [
-    name for kind in ("http", "https", "all") for name in (f"{kind}_proxy", f"{kind}_proxy".upper())
-]
 
 
 def answer(body):
@@ -29,11 +26,7 @@ def answer(body):
 @pytest.fixture
 def seen(monkeypatch):
     with loopback(answer) as (url, seen):
-        for name in ("ANTHROPIC_BASE_URL", *PROXIES):
-            monkeypatch.setenv(name, url)
-        for name in ("no_proxy", "NO_PROXY"):
-            monkeypatch.delenv(name, raising=False)
-        monkeypatch.setenv("ANTHROPIC_API_KEY", KEY)
+        point_environment_at(url, monkeypatch)
         monkeypatch.setattr(connection, "_budget", Budget(connection.LIVE_REQUESTS))
         yield seen
 
@@ -48,13 +41,6 @@ def live(seen, monkeypatch):
 def test_a_key_alone_spends_nothing(setting, seen, monkeypatch):
     monkeypatch.setenv("LOOPLAB_LIVE", setting)
     assert "has shipped" in run_agent(connect(), shop.run_tool, **request()).text
-    assert seen == []
-
-
-def test_a_lesson_is_the_same_with_a_key_a_url_and_proxies_set(seen):
-    command = [sys.executable, "-m", "pytest", "-n0", "-q", "solutions/11_policy_everywhere.ipynb"]
-    run = subprocess.run([*command, "solutions/00_start_here.ipynb"], cwd=ROOT, capture_output=True)
-    assert run.returncode == 0, run.stdout
     assert seen == []
 
 

@@ -28,7 +28,8 @@ practice()
 # %% [markdown]
 # If you see "Error displaying widget", run the cell again. Your answers so far are kept.
 #
-# For revision, there is a [one-page sheet](sheet.html) to print: open it, and choose **File > Print**.
+# For revision, there is a [one-page sheet](sheet.html), `sheet.html`. To print it, right-click it in the file list,
+# choose **Download**, and open that copy.
 #
 # ## Exam says, production does
 #
