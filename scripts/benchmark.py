@@ -1,6 +1,6 @@
 """Time looplab against the SDK's own cost. docs/performance.md holds the results.
 
-Usage: python scripts/benchmark.py [calls | agent | checks | doctor | views | notebooks ...]
+Usage: python scripts/benchmark.py [calls | server | agent | checks | doctor | views | notebooks ...]
 """
 
 import json
@@ -9,10 +9,12 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import cycle, repeat
 from pathlib import Path
 from typing import Any
@@ -94,6 +96,32 @@ def calls() -> Rows:
         yield f"call, {size + 1} messages", f"SDK {ms(base)}; {ratios}"
 
 
+def server() -> Rows:
+    """The least that any mock server can cost: this one checks nothing, and has one reply."""
+    request = shop.request("Hi")
+    message = Simulator([DONE]).client.messages.create(**request).to_dict()
+    body = json.dumps(message).encode()
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+        def do_POST(self) -> None:
+            self.rfile.read(int(self.headers["content-length"]))
+            head = (
+                f"HTTP/1.1 200 OK\r\ncontent-type: application/json\r\ncontent-length: {len(body)}"
+            )
+            self.wfile.write(f"{head}\r\n\r\n".encode() + body)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
+        threading.Thread(target=mock.serve_forever, daemon=True).start()
+        options = CLIENT_OPTIONS | {"base_url": f"http://127.0.0.1:{mock.server_port}"}
+        client = anthropic.Anthropic(http_client=httpx2.Client(trust_env=False), **options)
+        runners = [partial(c.messages.create, **request) for c in (canned(message), client)]
+        base, served = race(*runners, rounds=200)
+        mock.shutdown()
+    yield "call, to a loopback mock server", f"{served / base:.2f}x"
+
+
 def agent() -> Rows:
     @anthropic.beta_tool
     def get_order(order_id: str) -> str:
@@ -119,14 +147,16 @@ def agent() -> Rows:
 def checks() -> Rows:
     names: dict[str, Any] = {"json": json, "shop": shop, "kit": kit, "anthropic": anthropic}
     names |= {"Counter": Counter, "repeat": repeat, "Outcome": kit.Outcome}
-    names |= {"Simulator": Simulator, "scripted": reply}
+    names |= {"Simulator": Simulator, "scripted": reply, "call": call}
     for code in named_code().values():
         exec(code, names)
     exec("def resends(c, r, t):\n while True: c.messages.create(**r)", names)
     exec("def spins(c, r, t):\n while True: pass", names)
 
     def report(exercise: str, name: str) -> str:
-        return check(exercise, names[name])._repr_html_()
+        verdict = check(exercise, names[name])
+        assert (verdict.status == "passed") == (name == exercise), verdict
+        return verdict._repr_html_()
 
     times = {e: race(partial(report, e, e), rounds=7)[0] for e in EXERCISES}
     yield "check, median exercise", ms(statistics.median(times.values()))
@@ -193,7 +223,7 @@ def notebooks() -> Rows:
 if __name__ == "__main__":
     os.environ["LOOPLAB_PROGRESS"] = "0"
     os.environ.pop("LOOPLAB_LIVE", None)
-    for group in (calls, agent, checks, doctor, views, notebooks):
+    for group in (calls, server, agent, checks, doctor, views, notebooks):
         if group.__name__ in sys.argv[1:] or not sys.argv[1:]:
             for label, figure in group():
                 print(f"{label:36}{figure}", flush=True)

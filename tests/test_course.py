@@ -67,7 +67,6 @@ def test_cells_break_in_the_way_that_their_text_says():
         "07": ["AttributeError: 'NoneType'", "Runaway: Stopped after 50"],
         "09": ["Runaway: Stopped after 50", "BadRequestError: 400 messages: text content"],
         "11": ["APIStatusError: Overloaded"],
-        "12": ["ValueError: Streaming is required"],
     }
     for name in NAMES:
         cells = [

@@ -107,7 +107,8 @@ status()
 # are in `progress.jsonl` beside them. That file holds ids, results and times, and is sent nowhere.
 #
 # **In the browser edition**, both are kept in this browser's storage for this site. They survive a
-# reload, but not a private window or clearing site data. To keep a copy, right-click a file in the
+# reload, but not a private window or clearing site data. (Results are kept only if the site's address starts
+# with `https://` or is `localhost`.) To keep a copy, right-click a file in the
 # list on the left and choose **Download**.
 #
 # After a break or a kernel restart, Python has forgotten everything: choose **Run > Run All Above

@@ -77,16 +77,16 @@ check("test_empty_stop", test_empty_stop)
 # %%
 ask("12-guard")
 
-# %% [markdown]
-# This cell fails on purpose.
-
-# %% tags=["raises-exception"]
+# %%
 sim = Simulator([scripted("max_tokens", "Chapter 1"), scripted("end_turn", "The whole book.")])
 
-run_with_policy(sim.client, shop.request("Summarise Emma.", max_tokens=8_000), Counter())
+try:
+    run_with_policy(sim.client, shop.request("Summarise Emma.", max_tokens=8_000), Counter())
+except ValueError as error:
+    print(f"After {len(sim.requests)} request: ValueError: {error}")
 
 # %% [markdown]
-# That error comes from the SDK, before anything is sent. Above 21,333 tokens, it reckons that a reply could
+# That error comes from the SDK, before the second request is sent. Above 21,333 tokens, it reckons that a reply could
 # take over ten minutes, and a connection that is silent for so long may be dropped. There are two ways past:
 #
 # ```python

@@ -3,7 +3,7 @@
 import linecache
 import sys
 import traceback
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 from anthropic import APIError
@@ -61,7 +61,10 @@ def _start_cell(info: object) -> None:
 
 
 def _show_briefly(shell: Any, kind: type, error: BaseException, *_: object, **__: object) -> None:
-    shell._showtraceback(kind, error, brief_traceback(error))
+    lines = brief_traceback(error)
+    # Without this, IPython spends a second formatting the whole traceback for its history.
+    vars(error)["_render_traceback_"] = partial(list, lines)
+    shell._showtraceback(kind, error, lines)
 
 
 def brief_traceback(error: BaseException) -> list[str]:
