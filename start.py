@@ -32,6 +32,7 @@ VENV = ROOT / ".venv"
 PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
 STAMP = VENV / "looplab-installed"
 WHEELS = ROOT / "wheelhouse"
+VERSION = sys.version_info[:2]
 
 NO_VENV = """This Python could not make a virtual environment with pip in it.
 On Debian or Ubuntu, run: sudo apt install python3-venv
@@ -39,8 +40,9 @@ Elsewhere, check that you may write to this folder, or install Python from https
 Then run start.py again."""
 NO_INSTALL = """The install failed; the reason is above. Check your connection, proxy and free disk.
 Then run start.py again: it will retry. With no network, ask for a wheelhouse (docs/install.md)."""
-NO_WHEEL = """The install from the wheelhouse folder failed; the reason is above.
-It may lack the wheels for this system or this Python. Rename it to install from the network."""
+NO_WHEEL = f"""The install from the wheelhouse folder failed; the reason is above.
+It may lack the wheels for this system, or for Python {VERSION[0]}.{VERSION[1]}.
+Run start.py with the Python that it was made for, or rename it to install from the network."""
 
 
 def works(*command: str) -> bool:
@@ -58,15 +60,17 @@ def install() -> None:
         return
 
     say("Installing into .venv. This is needed once, and takes a minute or two.")
-    if not is_usable and not works(
-        sys.executable, "-m", "venv", "--clear", "--without-pip", ".venv"
-    ):
+    # Someone who tries again with another Python must get that one.
+    is_ours = works(PYTHON, "-c", f"import sys; sys.exit(sys.version_info[:2] != {VERSION})")
+    if not is_ours and not works(sys.executable, "-m", "venv", "--clear", "--without-pip", ".venv"):
         sys.exit(NO_VENV)
     STAMP.unlink(missing_ok=True)  # so that a try which breaks off is made again
+    # Even with uv, so that `pip` in this environment never means the system's.
+    has_pip = works(PYTHON, "-m", "pip", "-V") or works(PYTHON, "-m", "ensurepip", "--default-pip")
     uv = shutil.which("uv")
     if uv:
         command = [uv, "pip", "install", "--python", PYTHON, "--compile-bytecode"]
-    elif works(PYTHON, "-m", "pip", "--version") or works(PYTHON, "-m", "ensurepip"):
+    elif has_pip:
         command = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check"]
     else:
         sys.exit(NO_VENV)
@@ -74,10 +78,15 @@ def install() -> None:
         command += ["--no-index", "--find-links", WHEELS.name]
     if subprocess.run([*command, "-r", "requirements.txt"], cwd=ROOT).returncode:
         sys.exit(NO_WHEEL if WHEELS.is_dir() else NO_INSTALL)
+    # Older Pythons read this link to the package in the locale's encoding, which garbles a path
+    # with accents. A relative path has none.
+    for link in VENV.glob("**/site-packages/*looplab.pth"):
+        link.write_text(os.path.relpath(ROOT / "helpers", link.parent), encoding="ascii")
     STAMP.write_text(wanted, encoding="utf-8")
 
 
 def main(arguments: list[str]) -> None:
+    os.environ["PYTHONUTF8"] = "1"  # whatever the locale, for the installer and the notebooks
     try:
         install()
     except KeyboardInterrupt:

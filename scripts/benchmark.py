@@ -1,6 +1,7 @@
 """Time looplab against the SDK's own cost. docs/performance.md holds the results.
 
-Usage: python scripts/benchmark.py [calls | server | agent | checks | doctor | views | notebooks ...]
+Usage: python scripts/benchmark.py [GROUP ...]
+The groups are calls, server, agent, checks, doctor, views and notebooks.
 """
 
 import json
@@ -114,7 +115,7 @@ def server() -> Rows:
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as mock:
         threading.Thread(target=mock.serve_forever, daemon=True).start()
-        options = CLIENT_OPTIONS | {"base_url": f"http://127.0.0.1:{mock.server_port}"}
+        options: Json = CLIENT_OPTIONS | {"base_url": f"http://127.0.0.1:{mock.server_port}"}
         client = anthropic.Anthropic(http_client=httpx2.Client(trust_env=False), **options)
         runners = [partial(c.messages.create, **request) for c in (canned(message), client)]
         base, served = race(*runners, rounds=200)

@@ -88,14 +88,14 @@ def test_start_installs_from_a_wheelhouse_and_a_pull_keeps_the_work(origin, else
     )
     no_uv = str(Path(shutil.which("git")).parent)
     assert "Installing" in run(
-        sys.executable, "start.py", "init", cwd=elsewhere, PATH=no_uv, PIP_NO_INDEX="1"
+        sys.executable, "start.py", "init", cwd=elsewhere, PATH=no_uv, PIP_NO_INDEX="1", **ASCII
     )
 
     (work := elsewhere / "workspace/03_the_loop.ipynb").write_text("a day's work")
     (origin / "notebooks/03_the_loop.ipynb").write_text(json.dumps({"cells": []}))
     commit(origin)
     run("git", "pull", cwd=elsewhere)
-    output = run(sys.executable, "start.py", "init", cwd=elsewhere)
+    output = run(sys.executable, "start.py", "init", cwd=elsewhere, **ASCII)
     assert "Installing" not in output and "03_the_loop.ipynb" in output
     assert work.read_text() == "a day's work"
     assert run("git", "status", "--short", cwd=elsewhere) == ""

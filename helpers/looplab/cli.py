@@ -122,10 +122,12 @@ def status(files: list[str]) -> int:
     paths = [
         path
         for given in map(Path, files)
-        for path in (sorted(given.rglob("*.jsonl")) if given.is_dir() else [given])
+        for path in (
+            sorted(filter(Path.is_file, given.rglob("[!.]*"))) if given.is_dir() else [given]
+        )
     ]
     if not paths:
-        raise ValueError("There is no .jsonl file there.")
+        raise ValueError("There is no file there.")
     room = {}
     for path in paths:
         try:
@@ -133,5 +135,5 @@ def status(files: list[str]) -> int:
         except (OSError, ValueError) as error:
             why = error.strerror if isinstance(error, OSError) else error
             print(one_line(f"Skipped {path}: {why}."), file=sys.stderr)
-    print(room_view(room, bank()))
+    print(room_view(room, bank(workspace.find())))
     return int(len(room) < len(set(paths)))

@@ -29,7 +29,7 @@ def originals() -> dict[str, Path]:
         prefix + path.name: path
         for prefix, folder, pattern in sources
         for path in sorted(folder.glob(pattern))
-        if path.suffix in (".ipynb", ".html", ".py")
+        if path.suffix in (".ipynb", ".html", ".py", ".toml")
     }
 
 

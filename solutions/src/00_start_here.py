@@ -114,4 +114,4 @@ status()
 # After a break or a kernel restart, Python has forgotten everything: choose **Run > Run All Above
 # Selected Cell** and go on.
 #
-# Next: [01 One request](01_one_request.ipynb)
+# Next: [01 One request](01_one_request.ipynb), or the next lesson on your route.

@@ -124,7 +124,7 @@ mislabelled = {"type": "tool_result", "tool_use_id": "my_own_id", "content": out
 send([*messages[:2], {"role": "user", "content": [mislabelled]}])
 
 # %% [markdown]
-# Ids pair calls with results. The id is the only link between a result and its call. Copy it from the call, every time.
+# The id is the only link between a result and its call. Copy it from the call, every time.
 
 # %% [markdown] exercise="tool_result"
 # Write `tool_result(call, output)`. `call` is a `tool_use` block and `output` is a string. Return the

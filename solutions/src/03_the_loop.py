@@ -73,7 +73,7 @@ text_of(reply)
 # ```mermaid
 # flowchart LR
 #     S["Send the history"] --> R{"Stop reason"}
-#     R -- end_turn --> A["Return the text"]
+#     R -- anything else --> A["Return the text"]
 #     R -- tool_use --> T["Run the calls; append the reply, then the results"]
 #     T --> S
 # ```
@@ -137,7 +137,7 @@ check("answer_calls", answer_calls)
 # - Send all the arguments in `request` each time, with the history so far as `messages`.
 # - On `tool_use`, append an assistant turn with all of the reply's content. Then append one user turn
 #   with a result for every call, and ask again.
-# - Otherwise the model has stopped asking for tools: return the text of that reply.
+# - On any other stop reason, the model has stopped asking for tools: return the text of that reply.
 # - Use the `client` and `run_tool` that are passed in, and leave `request` unchanged.
 #
 # You can use `text_of` and your `answer_calls`.
@@ -180,8 +180,8 @@ check("agent_loop", agent_loop)
 #
 # ## Recap
 #
-# - Go round while the stop reason is `tool_use`. Return the text on `end_turn`.
+# - Go round while the stop reason is `tool_use`. When it is not, return the text.
 # - Each pass appends two turns: the whole reply, then all the results.
 # - One reply may hold several calls.
 #
-# Next: [04 Four stop reasons](04_four_stop_reasons.ipynb)
+# Next: [04 Four stop reasons](04_four_stop_reasons.ipynb), or the next lesson on your route.

@@ -36,7 +36,7 @@ reply.stop_reason, reply.usage.output_tokens
 
 # %% [markdown]
 # `max_tokens` is not a length that the model aims for. It is where the API cuts the reply, even in
-# the middle of a word. Raise it to 200 above, run both cells again, and the answer is whole.
+# the middle of a word. Change 68 to 200, run that cell and the next again, and the answer is whole.
 #
 # Now lower the limit further.
 
@@ -71,8 +71,7 @@ show(reply)
 ask("04-stop-sequence")
 
 # %%
-request = shop.request("How do I return a book?", stop_sequences=["3."])
-reply = client.messages.create(**request)
+reply = client.messages.create(**shop.request("How do I return a book?", stop_sequences=["3."]))
 
 reply.stop_reason, reply.stop_sequence, text_of(reply)
 

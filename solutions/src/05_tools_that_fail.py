@@ -74,8 +74,8 @@ side_by_side(
 # result block.
 #
 # If the tool raises any `Exception`, return an error result instead. Its content must hold the
-# exception's message, and must not be empty even when the exception has no message. Let anything
-# that is no `Exception`, such as a `KeyboardInterrupt`, pass.
+# exception's message, and must not be empty even when the exception has no message. Catch `Exception` and no
+# more, so that a `KeyboardInterrupt` still stops the program.
 
 
 # %% answer="try_call"
@@ -215,7 +215,7 @@ side_by_side(
 # %% [markdown] exercise="get_orders"
 # Write `get_orders(order_ids, get_order)`. Look up each id with `get_order(order_id)`, which returns
 # an order or raises a `shop.ShopError`, the parent of the four exceptions. It has already
-# done its own retrying, so call it once for each id. Any other exception is a bug: let it pass. Return a dict
+# done its own retrying, so call it once for each id. Any other exception is a bug: do not catch it. Return a dict
 # that always has two keys:
 #
 # - `"found"`: a list of the orders that were found, in the order asked;

@@ -61,6 +61,9 @@ show(broken)
 # The API merges neighbouring turns of one role before it counts, so your `[1]` and `[2]` are its
 # `messages.1`. When an index looks one too low, look for two turns of the same role.
 #
+# (`broken` also ends on the assistant, which current models reject as well. We infer, and have not seen,
+# that the real API reports the role first.)
+#
 # The roles do not mean "customer" and "agent". `assistant` is **what the model wrote**, and `user` is
 # **everything that is sent to it**. The model wrote the calls. It did not write the results.
 
@@ -68,9 +71,6 @@ show(broken)
 text_of(send([question, calls, {"role": "user", "content": results}]))
 
 # %% [markdown]
-# (This history also ends on the assistant, which current models reject as well. That the role error is
-# the one reported is an inference.)
-#
 # ## A dropped assistant turn
 #
 # The model made those calls itself a moment ago, so why send them back?

@@ -226,7 +226,7 @@ check("mend_stop", mend_stop)
 # - Any other stop reason, known or not: run no tool, and raise a `RuntimeError` that names it.
 # - Send at most `max_turns` requests. If the last reply still asks for tools, raise `RuntimeError`
 #   **without running them**.
-# - Let errors of the API pass through.
+# - Do not catch errors of the API: let them pass through to the caller.
 #
 # You can use `text_of` and `try_call`, from the top of this notebook.
 

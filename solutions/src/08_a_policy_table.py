@@ -60,7 +60,7 @@ table(
 )
 
 # %% [markdown]
-# Only the first two replies are answers, and no column says so. Two of the three send a refused reply,
+# Only the first two replies are answers, and no column says so. Two of the three checks send a refused reply,
 # and the email goes out blank. When a ninth stop reason arrives, there are three places to find and mend.
 #
 # ## Four properties

@@ -33,16 +33,17 @@ def watch(sim, **changes):
 
 
 # %% [markdown]
-# **Cut off: escalate.** Throw the reply away, and ask again with four times `max_tokens`.
+# **Cut off: escalate.** Throw the reply away, and ask again with four times `max_tokens`. (This is not
+# the exam's escalation, to a person.)
 
 # %%
 watch(shop.simulator(), max_tokens=30)
 
 # %% [markdown]
-# Starting from 5, one escalation is not enough. The policy stops there, and says `truncated`.
+# From `max_tokens=15`, one escalation is not enough. The policy stops there, and says `truncated`.
 
 # %%
-watch(shop.simulator(), max_tokens=5)
+watch(shop.simulator(), max_tokens=15)
 
 # %% [markdown]
 # **Refused: fall back.** The same request to the same model is likely to be refused again. Discard the
@@ -208,7 +209,7 @@ def run_with_policy(client, request, counts):
             pass  # the same request again
         ### BEGIN SOLUTION
         # | else:
-        # |     raise NotImplementedError  # about 9 lines, in place of this `else`
+        # |     raise NotImplementedError  # add your `elif`s above; then delete this `else`
         elif reason == "refusal":
             if request["model"] == FALLBACK:
                 return outcome, ""

@@ -66,7 +66,7 @@ with client.messages.stream(**request) as stream:
 # %% [markdown] exercise="classify_stream"
 # Write `classify_stream(stream)`. `stream` is open, like the one in the `with` blocks above. Read it to its
 # end, and return the reply's `Outcome` by lesson 08's table. If it closes early or ends in an error event,
-# return `Outcome.incomplete`. Let other exceptions, such as a broken connection's, pass. `classify` is defined above.
+# return `Outcome.incomplete`. Do not catch other exceptions, such as a broken connection's. `classify` is defined above.
 
 
 # %% answer="classify_stream"
@@ -109,15 +109,15 @@ kit.stream_with_policy(
 #
 # A **batch** is many requests sent at once, at half the price. It may take up to 24 hours, so it suits work
 # that nobody is waiting for. You give each request a `custom_id`, and ask now and then whether the batch
-# has ended. In this script, the fourth request meets status 529, an overloaded API, and the fifth is never reached.
+# has ended. In this script, the fourth request meets status 529, an overloaded API, and the fifth expires.
 
 # %%
 script = [scripted("end_turn", "Shipped."), scripted("refusal"), scripted("max_tokens", "It is")]
-client = Simulator([*script, http_error(529), unprocessed("expired")]).client
+batches = Simulator([*script, http_error(529), unprocessed("expired")]).client.messages.batches
 
 entries = [{"custom_id": f"q{number}", "params": request} for number in range(1, 6)]
-batch = client.messages.batches.create(requests=entries)
-client.messages.batches.retrieve(batch.id).processing_status
+batch = batches.create(requests=entries)
+batches.retrieve(batch.id).processing_status
 
 # %%
 ask("11-succeeded")
@@ -130,7 +130,7 @@ table(
         "stop reason": entry.result.message.stop_reason if entry.result.type == "succeeded" else "",
         "error": entry.result.error.error.type if entry.result.type == "errored" else "",
     }
-    for entry in client.messages.batches.results(batch.id)
+    for entry in batches.results(batch.id)
 )
 
 # %% [markdown]
@@ -253,7 +253,7 @@ table(
 # |---|---|
 # | The tool runner | A beta API suits you, and you want the least code. Set `max_iterations`, which has no default limit, and `classify` what it returns. At the limit it still runs that turn's tools. |
 # | `BetaAutoResumeMiddleware`, an add-on for the client | Replies are long. On `client.beta.messages`, it continues a cut-off reply, where the policy pays to start again. |
-# | `fallbacks=`, or `BetaRefusalFallbackMiddleware` | You want refusals retried for you, on `client.beta.messages`. The middleware cannot be combined with auto-resume; `fallbacks=` can, but is not tried once a turn has resumed. |
+# | `fallbacks=`, or `BetaRefusalFallbackMiddleware` | You want refusals retried for you, on `client.beta.messages`. Each has limits when it is combined with auto-resume: read their docstrings first. |
 # | Your own loop | You need the stable API, one policy for streams and batches too, or limits and counts of your own. |
 #
 # The simulator does not run auto-resume or server-side fallbacks: those rows come from the SDK's source.

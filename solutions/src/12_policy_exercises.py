@@ -240,7 +240,8 @@ check("rate", rate)
 
 # %% [markdown] exercise="test_policy"
 # Write `test_policy(policy)`. It must return for the right policy, and raise for each broken one. The helper
-# `run` saves you some typing: `run(policy, [done], max_tokens=9)` also changes an argument of the request.
+# `run` saves you some typing: `result, requests = run(policy, [done], max_tokens=9)` runs a script
+# with one argument of the request changed.
 # A reply with a call is `scripted("tool_use", call("get_order", order_id="A100"))`.
 #
 # Begin with one test, run the check, and add tests until all ten are caught.

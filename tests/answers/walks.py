@@ -147,3 +147,22 @@ def waits_one_second(client, request, counts):
     client.messages.create(**request)
     client.messages.create(**{**request, "max_tokens": 32_000}, timeout=1)
     return "complete", ""
+
+
+@wrong("biggest_rise", "Nothing but answers", "ValueError")
+def max_of_nothing(usual, today):
+    rise = {
+        reason: count / sum(today.values()) - usual.get(reason, 0) / sum(usual.values())
+        for reason, count in today.items()
+        if reason != "end_turn"
+    }
+    best = max(rise, key=rise.get)
+    return best if rise[best] > 0 else None
+
+
+@wrong("agent_loop", "Another ending than end_turn", "should have stopped there")
+def returns_only_on_end_turn(client, request, run_tool):
+    messages = list(request["messages"])
+    while (reply := send(client, request, messages)).stop_reason != "end_turn":
+        messages += tool_turns(reply, run_tool)
+    return text_of(reply)

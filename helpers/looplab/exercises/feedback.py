@@ -11,6 +11,15 @@ from looplab.rules.turns import merge
 from looplab.text import clip, plural
 
 ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth")
+# Common slips whose exception does not lead to the fix.
+SLIPS = {
+    "multiple values for keyword argument 'messages'": (
+        '`request` already holds `messages`: send `**{**request, "messages": messages}`.'
+    ),
+    "Block' object is not subscriptable": "A reply's blocks are objects: write `block.type`.",
+    "'Stream' object has no": "Use `client.messages.stream(...)` and `get_final_message()`.",
+    "is not defined": "If another cell defines it, run that cell first.",
+}
 _REPR = reprlib.Repr()
 _REPR.maxstring = _REPR.maxother = 160
 _REPR.maxdict = _REPR.maxlist = 8
@@ -44,9 +53,7 @@ def describe(error: BaseException) -> str:
     line = linecache.getline(cell, number).strip()
     words = [f"{summary} at line {number}", *([f"`{clip(line, 120)}`"] if line else [])]
     words += [f"inside `{code.co_name}`" for code, _ in own if code.co_filename != cell][:1]
-    advice = ""
-    if "multiple values for keyword argument 'messages'" in text:
-        advice = ' `request` already holds `messages`: send `**{**request, "messages": messages}`.'
+    advice = "".join(f" {fix}" for symptom, fix in SLIPS.items() if symptom in text)
     return f"{', '.join(words)}.{advice}"
 
 

@@ -93,7 +93,7 @@ class Guard:
     def _step(self, frame: FrameType, event: str, arg: object) -> Any:
         if event == "opcode" and frame.f_lasti in _back_jumps(frame.f_code):
             if not self.stop and time.monotonic() > self._deadline:
-                self.stop = Spinning(frame.f_lineno)
+                self.stop = Spinning()
             if self.stop:
                 raise self.stop
         return self._step

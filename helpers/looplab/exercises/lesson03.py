@@ -32,3 +32,4 @@ def _(t: Trial, content: list[str | Json]) -> None:
 
 
 should_return("agent_loop", HAPPY_PATH)
+should_return("agent_loop", {"Another ending than end_turn": [reply("stop_sequence", "Shipped.")]})

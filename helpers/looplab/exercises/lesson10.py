@@ -27,6 +27,7 @@ USUAL = {"end_turn": 88, "max_tokens": 10, "refusal": 2}
             "pause_turn",
         ),
         "A better day": ({"end_turn": 95, "max_tokens": 4, "refusal": 1}, None),
+        "Nothing but answers": ({"end_turn": 10}, None),
         "The same rates": ({"end_turn": 176, "max_tokens": 20, "refusal": 4}, None),
     },
 )

@@ -29,7 +29,11 @@ def run_tests(t: Trial, fault: str) -> Exception | None:
     error = t.attempt(policy)
     t.expect(calls or error, "Your test never called `policy`. Test the one that is passed in.")
     if error and not fault:
-        last = f" Its last call returned {shown(calls[-1])}." if calls and calls[-1] else ""
+        last = (
+            f" Before that, `policy` itself had returned {shown(calls[-1])}."
+            if calls and calls[-1]
+            else ""
+        )
         raise Mistake(f"This policy is right, but your test raised {describe(error)}{last}")
     return error
 
@@ -111,6 +115,7 @@ def _(t: Trial, counts: dict[str, int], reason: str, expected: float) -> None:
     got = t.call(given := dict(counts), reason)
     t.expect(
         isinstance(got, int | float) and isclose(got, expected),
-        f"The rate of `{reason}` in {shown(counts)} should be {expected}, and was {shown(got)}.",
+        f"The rate of `{reason}` in {shown(counts)} should be {expected}, and was {shown(got)}."
+        + (" The count under `unknown` repeats replies." if "unknown" in counts else ""),
     )
     t.expect(given == counts, "Your code changed `counts`.")

@@ -194,8 +194,8 @@ class Trial:
         if isinstance(stop, Spinning):
             self.is_last = True  # each further scenario could take as long
             return (
-                f"The loop at line {stop} was still running when the time ran out. "
-                "What ends it, and does that change on each pass?"
+                "A loop in your code was still running when the time ran out. "
+                "What ends it, and is that updated on each pass?"
             )
         sent = self._sim.requests if self._sim else []
         if len(sent) < 2:

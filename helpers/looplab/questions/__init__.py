@@ -64,9 +64,9 @@ def built_in() -> dict[str, Question]:
     return {id: question for file in files for id, question in load(file).items()}
 
 
-def bank() -> dict[str, Question]:
-    """The course's questions, and those in the current folder's `questions.toml`."""
-    own = Path(OWN_FILE)
+def bank(folder: Path = Path()) -> dict[str, Question]:
+    """The course's questions, and those in the folder's `questions.toml`."""
+    own = folder / OWN_FILE
     return built_in() | (load(own) if own.exists() else {})
 
 
@@ -109,4 +109,6 @@ def _option(key: str, entry: object) -> Option:
         case {"text": str(text), "why": str(why), **rest} if text and why:
             if rest in ({}, {"right": True}, {"right": False}):
                 return Option(key, text, why, bool(rest.get("right")))
-    raise ValueError(f"option {key} needs a text and a why, and may only add right = true.")
+    raise ValueError(
+        f"option {key} needs a text and a why, and may add right = true, with no quotes."
+    )

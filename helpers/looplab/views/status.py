@@ -44,17 +44,18 @@ def room_view(room: Mapping[str, Progress], questions: Mapping[str, Question]) -
     people, scenarios, options = [], Counter[tuple[str, str]](), Counter[tuple[str, str]]()
     for name, done in room.items():
         checks = [e for e in done.entries if e.kind == "check" and e.id in EXERCISES]
-        where = f"{EXERCISES[checks[-1].id].lesson} {checks[-1].id}" if checks else "not started"
+        where = f"{EXERCISES[checks[-1].id].lesson} {checks[-1].id}" if checks else "none yet"
         tries = sum(e.id == checks[-1].id and not e.passed for e in checks)
         state = "" if not checks else "passed" if checks[-1].passed else f"failed {tries}x"
         passed = len(done.passed() & EXERCISES.keys())
         people.append({"file": one_line(name), "passed": passed, "last check": where, "": state})
         scenarios.update({(e.id, e.missed[0]): 1 for e in checks if e.missed})
-        answers = [e for e in done.entries if e.kind == "answer" and e.id in questions]
+        answers = [e for e in done.entries if e.kind == "answer"]
         options.update({(e.id, key): 1 for e in answers for key in e.missed})
 
     def wording(question: str, key: str) -> str:
-        return next((o.text for o in questions[question].options if o.key == key), key)
+        options = questions[question].options if question in questions else ()
+        return next((option.text for option in options if option.key == key), key)
 
     stuck = [
         {"people": count, "exercise": exercise, "first scenario failed": _short(name)}
