@@ -164,3 +164,11 @@ def test_the_three_uses_of_exam_practice(lab):
     expect(exam.get_by_role("columnheader", name="objective")).to_be_visible()
     press(exam, "Last missed")
     expect(exam).to_contain_text(re.compile(r"1 of \d+\."))
+
+
+def test_an_explanation_links_to_its_section(lab):
+    lab.run_new('from looplab import ask; ask("exam-half-written-notes")')
+    output = lab.output(len(lab.cells()) - 1)
+    output.get_by_text("The answer, with every option explained").click()
+    output.get_by_role("link", name="Eight stop reasons, and the next one").click()
+    expect(lab.page.get_by_role("heading", name="Eight stop reasons").last).to_be_in_viewport()

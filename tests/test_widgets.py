@@ -73,7 +73,9 @@ def test_practice_explains_at_once_and_missed_repeats_only_the_misses():
     practice.start_practice()
     missed = answer(practice, right=False)
     assert missed.options[0].why in said(practice.feedback)
-    practice.go.click()
+    practice.go.click()  # a double click keeps the explanation
+    assert said(practice.feedback)
+    practice.next.click()
     answer(practice, right=True)
     practice.start_missed()
     assert [question.id for question in practice.sitting.questions] == [missed.id]
@@ -89,6 +91,7 @@ def test_a_timed_set_holds_its_feedback_and_ends_at_the_deadline():
     assert any(q.options != built_in()[q.id].options for q in practice.sitting.questions)
     answer(practice, right=True)
     assert said(practice.feedback) == ""
+    assert all(use.disabled for use in practice.uses.children)
     practice.sitting.deadline -= 40 * 60
     answer(practice, right=True)
     assert said(practice.question) == "1 of 20 right."

@@ -89,13 +89,15 @@ check("user_turn", user_turn)
 # needs from an earlier one, it brings in finished. Choose a route:
 #
 # - **Self-paced:** take them in order. It is about five and a half hours in all.
-# - **For the Claude Certified Architect exam, in two hours:** 03, 05 and 07, then a timed set in A.
-#   Add 01 and 02 first if you have never called a model with tools.
+# - **For the Claude Certified Architect exam, in two hours:** [03](03_the_loop.ipynb), [05](05_tools_that_fail.ipynb)
+#   and [07](07_silent_none.ipynb), skipping the last exercise of 05 and of 07. Then take a timed set in
+#   [A](A_exam_practice.ipynb), and review it. This covers the loop and tool errors, **not the whole exam**: two
+#   of its 30 objectives in full. Allow 35 minutes more for 01 and 02 if you have never called a model with tools.
 # - **In a workshop:** your instructor names the lessons. Ninety minutes covers 00, 02, 03 and 06.
 #
 # ## Your progress
 #
-# Run this cell whenever you come back.
+# Run this cell whenever you come back. Until you do, it shows how things stood when you last ran it.
 
 # %%
 from looplab import status
@@ -114,4 +116,4 @@ status()
 # After a break or a kernel restart, Python has forgotten everything: choose **Run > Run All Above
 # Selected Cell** and go on.
 #
-# Next: [01 One request](01_one_request.ipynb), or the next lesson on your route.
+# Next: [01 One request](01_one_request.ipynb), or [03](03_the_loop.ipynb) on the exam route.

@@ -108,7 +108,7 @@ show(client.messages.create(**shop.request("Where are orders A100 and A101?")))
 # %% [markdown] exercise="answer_calls"
 # Finish `answer_calls(reply, run_tool)`. Run each `tool_use` block of the reply once, with
 # `run_tool(name, input)`, which returns a string. Return a list with one result block for each call,
-# in call order. Skip the reply's other blocks.
+# in call order. Skip the reply's other blocks. `tool_result(call, output)`, from lesson 02, builds one result.
 
 
 # %% answer="answer_calls"
@@ -127,7 +127,7 @@ check("answer_calls", answer_calls)
 # %% [markdown] help="answer_calls"
 # Hint: Text and thinking blocks have no `.name`. Look at the type first.
 #
-# Hint: `tool_result(call, output)`, at the top of this notebook, builds one block.
+# Hint: `round_trip` has a line that runs one call and builds its result.
 #
 # Why: A reply with one call is only a short list, so one piece of code serves both cases.
 
@@ -184,4 +184,4 @@ check("agent_loop", agent_loop)
 # - Each pass appends two turns: the whole reply, then all the results.
 # - One reply may hold several calls.
 #
-# Next: [04 Four stop reasons](04_four_stop_reasons.ipynb), or the next lesson on your route.
+# Next: [04 Four stop reasons](04_four_stop_reasons.ipynb), or [05](05_tools_that_fail.ipynb) on the exam route.

@@ -251,4 +251,4 @@ check("get_orders", get_orders)
 # - Say what kind of failure it was, and whether trying again could help.
 # - Never report a failure as an empty success.
 #
-# Next: [06 The wrong role](06_wrong_role.ipynb)
+# Next: [06 The wrong role](06_wrong_role.ipynb), or [07](07_silent_none.ipynb) on the exam route.

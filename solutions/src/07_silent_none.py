@@ -92,7 +92,8 @@ print(f"{len(sim.requests)} requests, all the same: {are_same}, {tokens:,} input
 #
 # ## Eight stop reasons, and the next one
 #
-# The SDK lists four more stop reasons than lesson 04 handles.
+# That loop handles `tool_use`, `end_turn`, `max_tokens` and `stop_sequence`, an ending that the caller
+# asked for. The SDK lists four more.
 #
 # | Stop reason | It means |
 # |---|---|
@@ -273,4 +274,4 @@ check("safe_loop", safe_loop)
 #
 # `safe_loop` fails loudly. But many of these replies can be recovered from, and that is next.
 #
-# Next: [08 A policy table](08_a_policy_table.ipynb)
+# Next: [08 A policy table](08_a_policy_table.ipynb), or [A](A_exam_practice.ipynb) on the exam route.

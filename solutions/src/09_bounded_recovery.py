@@ -33,8 +33,8 @@ def watch(sim, **changes):
 
 
 # %% [markdown]
-# **Cut off: escalate.** Throw the reply away, and ask again with four times `max_tokens`. (This is not
-# the exam's escalation, to a person.)
+# **Cut off: raise `max_tokens`.** Throw the reply away, and ask again with four times `max_tokens`. The kit calls this an
+# *escalation*, which here has nothing to do with handing over to a person.
 
 # %%
 watch(shop.simulator(), max_tokens=30)

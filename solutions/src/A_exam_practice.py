@@ -2,6 +2,7 @@
 # # A Exam practice
 #
 # Scenario questions for the **Claude Certified Architect (Foundations)** exam, on what this course teaches.
+# That is [only part of the exam](#What-this-course-covers): it leaves out Claude Code and prompting altogether.
 #
 # This is unofficial. The questions are model-written, and are not from the exam. The facts about the exam come
 # from third-party copies of its guide (version 1.0, July 2026, and reports of 1.1), so check them against the
@@ -15,7 +16,8 @@
 # problem.
 #
 # - **Practise** goes through all 48 questions, unseen ones first, and explains each at once. Stop when you like.
-# - **Timed set of 20** gives you 40 minutes, the exam's pace. You cannot go back, and feedback comes at the end.
+# - **Timed set of 20** gives you 40 minutes, the exam's pace. You cannot go back, and feedback comes at the end,
+#   by objective and by lesson. The set draws on every lesson, so expect misses in those that you have not taken.
 # - **Last missed** repeats the questions that you got wrong at their last try.
 #
 # The exam's pass mark is 720 on a scale from 100 to 1000. That is not 72%, and no count here converts to it.
@@ -26,14 +28,16 @@ from looplab.widgets.exam import practice
 practice()
 
 # %% [markdown]
-# If you see "Error displaying widget", run the cell again. Your answers so far are kept.
+# If you see "Error displaying widget", run the cell again. Your answers so far are kept, but a timed set that
+# was under way ends.
 #
 # For revision, there is a [one-page sheet](sheet.html), `sheet.html`. To print it, right-click it in the file list,
 # choose **Download**, and open that copy.
 #
 # ## Exam says, production does
 #
-# As of January 2027. On the exam, give the exam's answer.
+# As of January 2027. On the exam, give the exam's answer. The questions above follow production, and some go
+# beyond the guide: those on other stop reasons than `tool_use` and `end_turn`, and the one on `tool_choice`.
 #
 # | The exam guide says | In production | Lesson |
 # |---|---|---|

@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from string import ascii_uppercase
-from urllib.parse import quote
 
 from looplab.course import LESSONS
 
@@ -52,7 +51,7 @@ class Question:
 
     @property
     def link(self) -> str:
-        return f"{LESSONS[self.lesson].name}.ipynb#{quote(self.section.replace(' ', '-'))}"
+        return f"{LESSONS[self.lesson].name}.ipynb#{self.section.replace(' ', '-')}"
 
     def shuffled(self, chance: random.Random) -> "Question":
         return replace(self, options=tuple(chance.sample(self.options, len(self.options))))

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from looplab import progress
 from looplab.course import EXERCISES, LESSONS, Exercise
 from looplab.progress import Progress
-from looplab.questions import Question
+from looplab.questions import Question, built_in
 from looplab.text import clip, one_line, plural
 from looplab.views.figures import table
 from looplab.views.render import View, notice, stack
@@ -20,7 +20,8 @@ def status() -> View:
 
 
 def learner_view(done: Progress) -> View:
-    passed, answers = done.passed(), done.last_answers()
+    passed, last = done.passed(), done.last_answers()
+    answers = [last[id] for id, question in built_in().items() if question.objective and id in last]
     rows = [
         {
             "lesson": f"{number} {lesson.title}",
@@ -32,7 +33,7 @@ def learner_view(done: Progress) -> View:
     following = _next_exercise(done)
     summary = f"{len(passed & EXERCISES.keys())} of {len(EXERCISES)} exercises passed."
     if answers:
-        summary += f" Questions: {sum(answers.values())} of {len(answers)} right at the last try."
+        summary += f" Exam practice: {sum(answers)} of {len(answers)} right at the last try."
     if done.skipped:
         summary += f" {plural(done.skipped, 'unreadable line')} skipped."
     where = f"{LESSONS[following.lesson].name}, {following.id}" if following else "A_exam_practice"

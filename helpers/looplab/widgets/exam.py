@@ -4,6 +4,7 @@ import asyncio
 import math
 import random
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,18 +12,34 @@ import ipywidgets as w
 
 from looplab import progress
 from looplab.questions import Question, bank
-from looplab.views import View, notice, render, table
+from looplab.views import View, notice, render, stack, table
 from looplab.widgets.base import Pane, present, row
 from looplab.widgets.question import Chosen, Picker, explained, posed, record
 
 SET_SIZE = 20
 SECONDS_EACH = 120  # the exam gives 120 minutes for 60 questions
+OBJECTIVES = {
+    "1.1": "the loop",
+    "1.4": "enforcing steps in code",
+    "2.1": "tool descriptions",
+    "2.2": "structured errors",
+    "2.3": "tool choice",
+    "4.5": "batches",
+    "5.1": "history",
+    "5.2": "escalation",
+    "5.3": "error propagation",
+}
 
 
 def practice() -> None:
     """Show the exam practice."""
     questions = [question for question in bank().values() if question.objective]
-    present(Practice(questions).box)
+    last = progress.own().last_answers()
+    marks = [last[question.id] for question in questions if question.id in last]
+    so_far = (
+        f"you had answered {len(marks)} of {len(questions)}, and last missed {marks.count(False)}."
+    )
+    present(notice("When this cell was run,", so_far), Practice(questions).box)
 
 
 @dataclass
@@ -42,19 +59,26 @@ class Sitting:
     def results(self) -> View:
         unanswered = [Chosen()] * (len(self.questions) - len(self.answers))
         pairs = list(zip(self.questions, self.answers + unanswered, strict=True))
-        marks: dict[str, list[bool]] = {}
-        for question, chosen in pairs:
-            marks.setdefault(question.objective, []).append(chosen == question.answer)
-        rows = [
-            {"objective": o, "right": f"{sum(m)} of {len(m)}"} for o, m in sorted(marks.items())
-        ]
+
+        def tally(head: str, group: Callable[[Question], str]) -> View:
+            marks: dict[str, list[bool]] = {}
+            for question, chosen in pairs:
+                marks.setdefault(group(question), []).append(chosen == question.answer)
+            return table(
+                {head: g, "right": f"{sum(m)} of {len(m)}"} for g, m in sorted(marks.items())
+            )
+
+        tables = stack(
+            tally("objective", lambda q: f"{q.objective} {OBJECTIVES.get(q.objective, '')}"),
+            tally("taught in lesson", lambda q: q.lesson),
+        )
         review = [
             (chosen == q.answer, bool(chosen), posed(q, f"{n}."), explained(q, chosen))
             for n, (q, chosen) in enumerate(pairs, 1)
         ]
         score = f"{sum(is_right for is_right, *_ in review)} of {len(pairs)} right."
         return render(
-            "results", score, score=score, late=len(unanswered), table=table(rows), review=review
+            "results", score, score=score, late=len(unanswered), table=tables, review=review
         )
 
 
@@ -66,18 +90,19 @@ class Practice:
         self.is_explaining = False
         self.question, self.feedback, self.clock = Pane(), Pane(), w.Label()
         self.picker = Picker(self.feedback)
-        self.go = self.feedback.button("Answer", self.advance)
+        self.go = self.feedback.button("Answer", self.answer)
+        self.next = self.feedback.button("Next", self._move_on)
+        self.finish = self.feedback.button("Finish now", self._end_early)
         self.controls = row()
-        uses = row(
+        self.uses = row(
             self.feedback.button("Practise", self.start_practice),
             self.feedback.button(f"Timed set of {SET_SIZE}", self.start_timed),
             self.feedback.button("Last missed", self.start_missed),
         )
-        self.box = w.VBox([uses, self.question, self.controls, self.feedback])
+        self.box = w.VBox([self.uses, self.question, self.controls, self.feedback])
 
     def start_practice(self) -> None:
-        seen = self._last_answers()
-        self._start(sorted(self._shuffled(), key=lambda question: question.id in seen), None)
+        self._start(self._shuffled(), None)
 
     def start_timed(self) -> None:
         chosen = self._shuffled()[:SET_SIZE]
@@ -88,8 +113,10 @@ class Practice:
         last = self._last_answers()
         self._start([q for q in self._shuffled() if last.get(q.id) is False], None)
 
-    def advance(self) -> None:
-        if self.is_explaining or self.sitting.is_over:
+    def answer(self) -> None:
+        if self.is_explaining:
+            return None
+        if self.sitting.is_over:
             return self._draw()
         question, chosen = self.sitting.questions[len(self.sitting.answers)], self.picker.chosen
         if len(chosen) != question.picks:
@@ -99,14 +126,25 @@ class Practice:
         record(question, chosen)
         if self.sitting.deadline is not None:
             return self._draw()
-        self.is_explaining, self.go.description = True, "Next"
+        self.is_explaining = True
         return self.feedback.show(explained(question, chosen))
+
+    def _move_on(self) -> None:
+        if self.is_explaining:
+            return self._draw()
+        return self.feedback.show(notice("Answer this one first.", ""))
+
+    def _end_early(self) -> None:
+        self.sitting.deadline = time.time()
+        self._draw()
 
     def _last_answers(self) -> dict[str, bool]:
         return progress.own().last_answers() | self.last
 
     def _shuffled(self) -> list[Question]:
-        order = self.chance.sample(self.questions, len(self.questions))
+        """Every question, unseen ones first."""
+        seen, order = self._last_answers(), self.chance.sample(self.questions, len(self.questions))
+        order.sort(key=lambda question: question.id in seen)
         return [question.shuffled(self.chance) for question in order]
 
     def _start(self, questions: list[Question], deadline: float | None) -> None:
@@ -115,7 +153,10 @@ class Practice:
 
     def _draw(self) -> None:
         sitting = self.sitting
-        self.is_explaining, self.go.description = False, "Answer"
+        self.is_explaining = False
+        is_timed = sitting.deadline is not None and not sitting.is_over
+        for use in self.uses.children:  # one stray click must not cost a timed set
+            use.disabled = is_timed
         self.feedback.show()
         if sitting.is_over:
             self.controls.children = []
@@ -124,7 +165,11 @@ class Practice:
         question = sitting.questions[done := len(sitting.answers)]
         self.question.show(posed(question, f"{done + 1} of {len(sitting.questions)}."))
         self.picker.offer(question)
-        self.controls.children = [self.picker.box, self.go, self.clock]
+        self.controls.children = [
+            self.picker.box,
+            self.go,
+            *([self.clock, self.finish] if is_timed else [self.next]),
+        ]
 
     def _tick(self, sitting: Sitting) -> None:
         if sitting is not self.sitting or len(sitting.answers) == len(sitting.questions):
