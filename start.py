@@ -18,7 +18,7 @@ from pathlib import Path
 
 
 def say(text: str) -> None:  # SyntaxError? You need Python 3.11 or newer: try python3 start.py
-    print(text, flush=True)
+    print(text, file=sys.stderr, flush=True)
 
 
 if sys.version_info < (3, 11):  # noqa: UP036
@@ -76,7 +76,7 @@ def install() -> None:
         sys.exit(NO_VENV)
     if WHEELS.is_dir():
         command += ["--no-index", "--find-links", WHEELS.name]
-    if subprocess.run([*command, "-r", "requirements.txt"], cwd=ROOT).returncode:
+    if subprocess.run([*command, "-r", "requirements.txt"], cwd=ROOT, stdout=sys.stderr).returncode:
         sys.exit(NO_WHEEL if WHEELS.is_dir() else NO_INSTALL)
     # Older Pythons read this link to the package in the locale's encoding, which garbles a path
     # with accents. A relative path has none.

@@ -181,6 +181,8 @@ def test_a_malformed_script_is_refused_at_once(script):
 def test_a_failing_script_function_is_not_a_connection_error():
     with pytest.raises(Stop, match="ZeroDivisionError"):
         Simulator(lambda request: 1 / 0).client.messages.create(**request())
+    with pytest.raises(Stop, match="KeyError"):
+        create(reply("end_turn", {"type": "thinking"}))
 
 
 @pytest.mark.parametrize(

@@ -63,7 +63,11 @@ def _values(text: str) -> Iterator[tuple[int, Any]]:
             where = f"line {error.lineno}, column {error.colno}"
             if PRINTED_PYTHON.match(text, error.pos):
                 raise Unreadable(f"This is printed Python, not JSON ({where}). {SAVE_IT}") from None
-            raise Unreadable(f"This is not valid JSON at {where}: {error.msg}.") from None
+            there = text[error.pos : error.pos + 20]
+            raise Unreadable(
+                f"This is not valid JSON at {where}: {error.msg}, and found {there!r}. "
+                "JSON has no comments, code fences or trailing commas."
+            ) from None
         except ValueError:
             raise Unreadable(f"A number in the value at line {line} is too long to read.") from None
         yield line, value

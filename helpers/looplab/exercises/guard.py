@@ -75,12 +75,15 @@ class Guard:
         send: Callable[..., Any] = client.post
 
         def post(*args: Any, **kwargs: Any) -> Any:
+            start = time.monotonic()
             try:
                 with self.paused():
                     return send(*args, **kwargs)
             except Stop as stop:
                 self.stop = self.stop or stop
                 raise
+            finally:  # the request budget bounds this time, and a slow machine is no mistake
+                self._deadline += time.monotonic() - start
 
         client.post = post  # type: ignore[method-assign]
 

@@ -19,7 +19,7 @@ from looplab.simulator.batches import ROUTE, Batch, batch_fault
 from looplab.simulator.budget import Budget, ScriptEnded, Stop
 from looplab.simulator.compose import compose
 from looplab.simulator.events import event_stream
-from looplab.simulator.prompt import Reader, tokens_in
+from looplab.simulator.prompt import Prompt, Reader, tokens_in
 from looplab.simulator.replies import http_error
 
 # Everything that the SDK would otherwise take from the environment.
@@ -139,16 +139,16 @@ class Simulator:
         if tokens > most:
             return http_error(400, found("too_long", "", tokens=tokens, most=most).api_message)
 
-        script = self._next_reply(body)
-        if "error" in script or "unprocessed" in script:
-            return script
-        self._replied += 1
-        message = compose(script, body, prompt, self._replied)
-        return {**message, "breaks": script["breaks"]} if "breaks" in script else message
+        return self._next_reply(body, prompt)
 
-    def _next_reply(self, body: Json) -> Json:
+    def _next_reply(self, body: Json, prompt: Prompt) -> Json:
         try:
-            return _checked(self._source(body) if callable(self._source) else next(self._source))
+            script = _checked(self._source(body) if callable(self._source) else next(self._source))
+            if "error" in script or "unprocessed" in script:
+                return script
+            self._replied += 1
+            message = compose(script, body, prompt, self._replied)
+            return {**message, "breaks": script["breaks"]} if "breaks" in script else message
         except StopIteration:
             raise ScriptEnded(
                 f"The script has no reply left for request {len(self.exchanges) + 1}. Either the "

@@ -2,6 +2,16 @@
 
 from looplab.views.conversation import show, side_by_side
 from looplab.views.figures import chart, run_table, table
-from looplab.views.render import View, notice, render
+from looplab.views.render import View, notice, render, stack
 
-__all__ = ["View", "chart", "notice", "render", "run_table", "show", "side_by_side", "table"]
+__all__ = [
+    "View",
+    "chart",
+    "notice",
+    "render",
+    "run_table",
+    "show",
+    "side_by_side",
+    "stack",
+    "table",
+]
