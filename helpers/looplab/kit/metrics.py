@@ -29,11 +29,11 @@ class Metrics:
         self._outcomes: Counter[Outcome] = Counter()
 
     def record(self, message: Message) -> None:
-        reasons = {message.stop_reason, "unknown"} if is_unknown(message) else {message.stop_reason}
         with self._lock:
             self._outcomes[classify(message)] += 1
-            for reason in reasons:
-                self._counts[reason] += 1
+            self._counts[message.stop_reason] += 1
+            if is_unknown(message) and str(message.stop_reason) != "unknown":
+                self._counts["unknown"] += 1
             for kind in TOKEN_KINDS:
                 self._usage[kind] += getattr(message.usage, kind, None) or 0
 
