@@ -160,7 +160,7 @@ def test_a_runaway_loop_is_stopped(visit):
     assert lab.run_new(f"{SEND}.stop_reason") == "'end_turn'"  # each cell has a new budget
 
     report = lab.run_new('def spin(text):\n    while True: pass\ncheck("user_turn", spin)')
-    assert report.startswith("Not yet") and "line 2" in report
+    assert report.startswith("Not yet") and "still running when the time ran out" in report
 
 
 def test_errors_are_brief_and_live_mode_says_that_it_is_not_available(visit):
