@@ -6,6 +6,7 @@ from pathlib import Path
 from looplab import diagnose, shop
 
 ROOT = Path(__file__).parents[1]
+# Model-written, each after the public report in its `source`, and never sent to the real API.
 CASES = [json.loads(line) for line in (ROOT / "tests/requests.jsonl").read_bytes().splitlines()]
 QUESTION = {"role": "user", "content": "Where is order A100?"}
 

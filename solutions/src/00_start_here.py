@@ -88,7 +88,7 @@ check("user_turn", user_turn)
 # Each lesson takes 15 to 25 minutes; 09, 11 and 12 take two such sittings. Each stands alone: what it
 # needs from an earlier one, it brings in finished. Choose a route:
 #
-# - **Self-paced:** take them in order. It is about five and a half hours in all.
+# - **Self-paced:** take them in order. It is a little over five hours in all.
 # - **For the Claude Certified Architect exam, in two hours:** [03](03_the_loop.ipynb), [05](05_tools_that_fail.ipynb)
 #   and [07](07_silent_none.ipynb), skipping the last exercise of 05 and of 07. Then take a timed set in
 #   [A](A_exam_practice.ipynb), and review it. This covers the loop and tool errors, **not the whole exam**: two

@@ -31,7 +31,7 @@ practice()
 # If you see "Error displaying widget", run the cell again. Your answers so far are kept, but a timed set that
 # was under way ends.
 #
-# For revision, there is a [one-page sheet](sheet.html), `sheet.html`. To print it, right-click it in the file list,
+# For revision, there is a one-page sheet, `sheet.html`, beside your notebooks. To print it, right-click it in the file list,
 # choose **Download**, and open that copy.
 #
 # ## Exam says, production does

@@ -18,6 +18,7 @@ from typing import Any
 import anthropic
 
 from looplab.simulator import Runaway, Stop
+from looplab.simulator.budget import IS_ON_TRIAL
 
 SECONDS = 1.5
 MOST_PRINTED = 600
@@ -54,11 +55,13 @@ class Guard:
         self._deadline = time.monotonic() + SECONDS
         sys._getframe().f_trace_opcodes = True  # Python 3.12 wants this before settrace
         with redirect_stdout(self.printed), redirect_stderr(self.printed):
+            IS_ON_TRIAL.set()
             sys.settrace(self._enter)
             try:
                 yield
             finally:
                 sys.settrace(outer)
+                IS_ON_TRIAL.clear()
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -1,7 +1,6 @@
 """The one-function policy of lessons 09 and 12: its scenarios, and its broken variants."""
 
 from collections import Counter
-from copy import deepcopy
 from typing import Any
 
 from anthropic import Anthropic
@@ -117,7 +116,9 @@ def policy_with(
     fault: str, client: Anthropic, request: Json, counts: Counter[Any]
 ) -> tuple[Outcome, str]:
     """Lesson 12's policy. With the fault "", it is right."""
-    request = dict(request) if fault == "shares_history" else deepcopy(request)
+    request = dict(request)
+    if fault != "shares_history":
+        request["messages"] = list(request["messages"])
     limits = {"max_tokens": 1, "refusal": 1, "end_turn": 1, "schema_enforcement_failed": 1}
     limits["pause_turn"] = 4 if fault == "pauses_too_often" else 3
     limits["model_context_window_exceeded"] = fault == "retries_full_window"

@@ -1,7 +1,7 @@
 """The course's running example: the support desk of a small bookshop."""
 
+import json
 from collections.abc import Iterator
-from copy import deepcopy
 from typing import Any
 
 from anthropic import Anthropic
@@ -55,7 +55,7 @@ def request(question: str, **changes: Any) -> Json:
     return {
         "model": MODEL,
         "max_tokens": 1024,
-        "tools": deepcopy(TOOLS),
+        "tools": json.loads(json.dumps(TOOLS)),  # a deep copy, and a fast one
         "messages": [{"role": "user", "content": question}],
         **changes,
     }

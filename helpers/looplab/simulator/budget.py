@@ -2,6 +2,7 @@
 
 import linecache
 import sys
+import threading
 import traceback
 from functools import cache, partial
 from typing import Any
@@ -25,6 +26,10 @@ class Runaway(Stop):
 
 class ScriptEnded(Stop):
     """A request came after the script's last reply."""
+
+
+# Set while a check or the playground runs a learner's code, which must not reach the real API.
+IS_ON_TRIAL = threading.Event()
 
 
 class Budget:
