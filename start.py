@@ -69,7 +69,7 @@ def install() -> None:
     has_pip = works(PYTHON, "-m", "pip", "-V") or works(PYTHON, "-m", "ensurepip", "--default-pip")
     uv = shutil.which("uv")
     if uv:
-        command = [uv, "pip", "install", "--python", PYTHON, "--compile-bytecode"]
+        command = [uv, "pip", "install", "--python", PYTHON]
     elif has_pip:
         command = [PYTHON, "-m", "pip", "install", "--disable-pip-version-check"]
     else:
@@ -82,6 +82,8 @@ def install() -> None:
     # with accents. A relative path has none.
     for link in VENV.glob("**/site-packages/*looplab.pth"):
         link.write_text(os.path.relpath(ROOT / "helpers", link.parent), encoding="ascii")
+    if uv:  # which leaves compiling to the first import, and a lesson would start slowly
+        works(PYTHON, "-m", "compileall", "-q", "-j0", VENV.name)
     STAMP.write_text(wanted, encoding="utf-8")
 
 
