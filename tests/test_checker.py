@@ -109,3 +109,10 @@ def test_an_interrupt_is_not_swallowed():
     with pytest.raises(KeyboardInterrupt):
         check("user_turn", interrupted)
     assert check("user_turn", lambda text: {"role": "user", "content": text}).status == "passed"
+
+
+def test_an_unfinished_helper_from_another_cell_is_named():
+    names = {}
+    exec(compile("def helper(): raise NotImplementedError", "another cell", "exec"), names)
+    report = check("user_turn", lambda text: names["helper"]())
+    assert (report.status, "This uses `helper`" in report.note) == ("not_attempted", True)

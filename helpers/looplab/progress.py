@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -36,6 +37,11 @@ class Progress:
 
     def last_answers(self) -> dict[str, bool]:
         return {entry.id: entry.passed for entry in self.entries if entry.kind == "answer"}
+
+    def marks(self, ids: Iterable[str]) -> list[bool]:
+        """Whether the last answer was right, for each of these questions that has one."""
+        last = self.last_answers()
+        return [last[id] for id in ids if id in last]
 
 
 def is_recording() -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from looplab.course import LESSONS
 from looplab.doctor.reading import LARGEST, Unreadable, conversations
 from looplab.rules import Finding, Json, examine
-from looplab.rules.shape import listed
+from looplab.rules.shape import messages_of
 from looplab.rules.turns import merge
 from looplab.text import clip, one_line, plural
 
@@ -57,7 +57,7 @@ def consult(data: bytes | str) -> list[Mistake]:
     """The mistakes in a request, a messages list, or JSON Lines. Raises `Unreadable`."""
     mistakes = []
     for source, value in conversations(data):
-        turns = merge(value if isinstance(value, list) else listed(value, "messages"))
+        turns = merge(messages_of(value))
         mistakes += _grouped(source, examine(value, turns))
     return mistakes
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from looplab.rules import Json
-from looplab.rules.shape import listed
+from looplab.rules.shape import listed, messages_of
 
 LARGEST = 256_000_000  # bytes; the API takes at most 128 MB
 DEEPEST = 200
@@ -94,7 +94,7 @@ def _what_else(value: Any) -> str | None:
         return "an error response, not a request. Save the request that caused it."
     if not isinstance(value, list) and not _has(value, "messages"):
         return f'neither a list of messages nor a request with "messages" in it. {SAVE_IT}'
-    messages = value if isinstance(value, list) else listed(value, "messages")
+    messages = messages_of(value)
     tools = [] if isinstance(value, list) else listed(value, "tools")
     is_claudes = any(
         _has(b, "input") for m in messages if isinstance(m, dict) for b in listed(m, "content")

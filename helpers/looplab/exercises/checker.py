@@ -1,7 +1,6 @@
 """`check`: run an exercise's scenarios against a function, and report."""
 
 import difflib
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -83,8 +82,8 @@ def _judge(exercise: Exercise, function: Callable[..., Any]) -> Report:
         except Mistake as mistake:
             if isinstance(mistake, Unfinished) and not verdicts:
                 advice = "Take out `raise NotImplementedError`, write your answer and run it again."
-                if helper := re.search(r"inside (`\w+`)", str(mistake)):
-                    advice = f"This uses {helper[1]}, from another cell. Finish that first."
+                if mistake.helper:
+                    advice = f"This uses `{mistake.helper}`, from another cell. Finish that first."
                 return Report(exercise.id, "not_attempted", "Not attempted.", advice)
             verdicts.append(_failure(name, str(mistake), trial))
         except Exception:  # the scenario tripped over a value of a shape that it did not foresee

@@ -4,8 +4,10 @@ import linecache
 import reprlib
 import traceback
 from enum import Enum
+from types import CodeType
 
 from looplab.exercises.guard import is_learners
+from looplab.rules import Json
 from looplab.rules.exchange import Exchange
 from looplab.rules.turns import merge
 from looplab.text import clip, plural
@@ -43,18 +45,33 @@ def describe(error: BaseException) -> str:
     summary = clip(traceback.format_exception_only(error)[0].strip(), 300).replace("`", "'")
     name, colon, text = summary.partition(":")
     summary = f"`{name.rpartition('.')[2]}{colon}{text}`"
-    own = [
-        (f.f_code, n) for f, n in traceback.walk_tb(error.__traceback__) if is_learners(f.f_code)
-    ]
+    own = _own_frames(error)
     if not own:
         return f"{summary}."
     cell = own[0][0].co_filename
     number = [n for code, n in own if code.co_filename == cell][-1]
     line = linecache.getline(cell, number).strip()
     words = [f"{summary} at line {number}", *([f"`{clip(line, 120)}`"] if line else [])]
-    words += [f"inside `{code.co_name}`" for code, _ in own if code.co_filename != cell][:1]
+    if helper := helper_in(error):
+        words.append(f"inside `{helper}`")
     advice = "".join(f" {fix}" for symptom, fix in SLIPS.items() if symptom in text)
     return f"{', '.join(words)}.{advice}"
+
+
+def helper_in(error: BaseException) -> str | None:
+    """The function from another cell that the exception came out of, if there is one."""
+    codes = [code for code, _ in _own_frames(error)]
+    return next((code.co_name for code in codes if code.co_filename != codes[0].co_filename), None)
+
+
+def _own_frames(error: BaseException) -> list[tuple[CodeType, int]]:
+    frames = traceback.walk_tb(error.__traceback__)
+    return [(frame.f_code, number) for frame, number in frames if is_learners(frame.f_code)]
+
+
+def one_more(sent: list[Json]) -> str:
+    """What the last request was, when it should not have been sent."""
+    return "the same request again" if sent[-1] == sent[-2] else "another request"
 
 
 def rejection(exchanges: list[Exchange]) -> str:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import Any
 
 from looplab import shop
-from looplab.exercises.feedback import describe, ordinal, shown
+from looplab.exercises.feedback import describe, one_more, ordinal, shown
 from looplab.exercises.trial import Mistake, Tools, Trial, request, scenarios
 from looplab.rules import Json, plain
 from looplab.rules.exchange import Exchange
@@ -115,9 +115,8 @@ class Run:
             sent = self.sim.requests
             if len(sent) <= len(self.script):
                 raise
-            did = "the same request again" if sent[-1] == sent[-2] else "another request"
             raise Mistake(
-                f"{why}, so your code should raise `{kind.__name__}`. It sent {did}."
+                f"{why}, so your code should raise `{kind.__name__}`. It sent {one_more(sent)}."
             ) from None
 
     def _run_tool(self, name: str, input: Json) -> str:

@@ -10,7 +10,7 @@ from anthropic.types import Message
 
 from looplab import shop
 from looplab.course import Exercise
-from looplab.exercises.feedback import describe, ordinal, rejection, shown
+from looplab.exercises.feedback import describe, helper_in, one_more, ordinal, rejection, shown
 from looplab.exercises.guard import Guard, Spinning
 from looplab.rules import Json, diagnose
 from looplab.rules.exchange import Exchange
@@ -45,6 +45,10 @@ class Mistake(Exception):
 
 class Unfinished(Mistake):
     """The code raised NotImplementedError."""
+
+    def __init__(self, error: NotImplementedError) -> None:
+        super().__init__(f"Your code still raises {describe(error)}")
+        self.helper = helper_in(error)
 
 
 def request(question: str = "Where is order A100?", **changes: Any) -> Json:
@@ -127,7 +131,7 @@ class Trial:
         except BaseException as raised:
             error = raised
         if isinstance(error, NotImplementedError) and not self._names_stop_reason(error):
-            raise Unfinished(f"Your code still raises {describe(error)}")
+            raise Unfinished(error)
         for number, exchange in enumerate(self.exchanges, 1):
             if "finding" in exchange.answer:
                 self.conversation = exchange.request
@@ -202,9 +206,7 @@ class Trial:
             return str(stop)
         if len(sent) == len(self.exchanges):
             return f"Your code was still going after {len(sent)} requests, and was stopped."
-        is_repeat = sent[-1] == sent[-2]
         return (
             f"The {ordinal(len(sent) - 1)} reply was `{self.exchanges[-1].ending}`, and your code "
-            f"should have stopped there. It sent {'the same' if is_repeat else 'another'} request"
-            f"{' again' if is_repeat else ''}."
+            f"should have stopped there. It sent {one_more(sent)}."
         )

@@ -8,7 +8,7 @@ from looplab.rules.findings import RULES, STAGES, Finding, Json, found
 from looplab.rules.models import MODELS
 from looplab.rules.pairing import pairing_faults, server_call_faults
 from looplab.rules.settings import settings_faults
-from looplab.rules.shape import listed, message_faults, request_faults
+from looplab.rules.shape import message_faults, messages_of, request_faults
 from looplab.rules.thinking import binding_faults, thinking_faults
 from looplab.rules.turns import Turn, merge
 
@@ -23,7 +23,7 @@ def diagnose(x: Mapping[str, Any] | Iterable[Any]) -> list[Finding]:
     data = plain(x)
     if not isinstance(data, dict | list):
         raise TypeError(f"Expected a request dict or a list of messages, not {type(x).__name__}.")
-    return examine(data, merge(data if isinstance(data, list) else listed(data, "messages")))
+    return examine(data, merge(messages_of(data)))
 
 
 def examine(data: Json | list[Any], turns: list[Turn], past: int = 0) -> list[Finding]:

@@ -90,6 +90,11 @@ def listed(request: Json, field: str) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def messages_of(data: Json | list[Any]) -> list[Any]:
+    """The messages of a request, or of a bare transcript."""
+    return data if isinstance(data, list) else listed(data, "messages")
+
+
 def message_faults(messages: list[Any]) -> Iterator[Finding]:
     for index, message in enumerate(messages):
         if not isinstance(message, dict):

@@ -8,7 +8,7 @@ from typing import Any
 
 from looplab.rules import Finding, Json, diagnose, plain
 from looplab.rules.findings import Place
-from looplab.rules.shape import listed
+from looplab.rules.shape import messages_of
 from looplab.rules.turns import SERVER_CALLS, blocks_of
 from looplab.text import clip
 from looplab.views.render import View, render
@@ -55,7 +55,7 @@ def show(messages: Any, *, new_from: int | None = None) -> View:
     findings: dict[Place | None, list[Finding]] = defaultdict(list)
     for finding in diagnose(data) if data else ():
         findings[finding.place].append(finding)
-    rows = _rows(data if isinstance(data, list) else listed(data, "messages"), findings, new_from)
+    rows = _rows(messages_of(data), findings, new_from)
 
     def is_folded(row: Row) -> bool:
         is_middle = FIRST <= row.index < len(rows) - LAST

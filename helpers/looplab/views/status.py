@@ -20,8 +20,8 @@ def status() -> View:
 
 
 def learner_view(done: Progress) -> View:
-    passed, last = done.passed(), done.last_answers()
-    answers = [last[id] for id, question in built_in().items() if question.objective and id in last]
+    passed = done.passed()
+    answers = done.marks(id for id, question in built_in().items() if question.objective)
     rows = [
         {
             "lesson": f"{number} {lesson.title}",

@@ -34,8 +34,7 @@ OBJECTIVES = {
 def practice() -> None:
     """Show the exam practice."""
     questions = [question for question in bank().values() if question.objective]
-    last = progress.own().last_answers()
-    marks = [last[question.id] for question in questions if question.id in last]
+    marks = progress.own().marks(question.id for question in questions)
     so_far = (
         f"you had answered {len(marks)} of {len(questions)}, and last missed {marks.count(False)}."
     )

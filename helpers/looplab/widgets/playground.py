@@ -10,18 +10,18 @@ import ipywidgets as w
 from looplab import kit, shop
 from looplab.exercises.feedback import shown
 from looplab.exercises.guard import Guard, Spinning
+from looplab.exercises.loops import A100, A101, ARCHIVED
 from looplab.rules import Json
-from looplab.simulator import Simulator, Stop, call, http_error, reply, thinking
+from looplab.simulator import Simulator, Stop, http_error, reply, thinking
 from looplab.text import clip, plural
 from looplab.views import View, notice, run_table, show
 from looplab.widgets.base import Pane, checkbox, present, row
 from looplab.widgets.loops import FAULTS, loop
 
-A100, A101 = call("get_order", order_id="A100"), call("get_order", order_id="A101")
 REPLIES: dict[str, Json] = {
     "tool_use: one call": reply("tool_use", "Let me look that up.", A100),
     "tool_use: two calls": reply("tool_use", thinking(), "Almost done. Checking both.", A100, A101),
-    "tool_use: tool raises": reply("tool_use", call("get_order", order_id="A105")),
+    "tool_use: tool raises": reply("tool_use", ARCHIVED),
     "tool_use: no call": reply("tool_use", "Let me look that up."),
     "end_turn": reply("end_turn", "Order A100 has shipped, and is due to reach you on Monday."),
     "end_turn: empty": reply("end_turn"),
