@@ -93,8 +93,13 @@ class Lab:
             jupyterapp.commands.execute(name).finally(() => { window.ran = true });
         }"""
         self.page.evaluate(script, command)
-        # The command ends at the first error, even one that the run goes on past.
-        self._wait("ran && ![...panel.model.cells].some(cell => cell.executionState === 'running')")
+        self._wait("ran")
+        # At the first error, even one that the run goes on past, the command ends and marks the
+        # queued cells idle. An empty request goes to the back of the kernel's queue.
+        barrier = "requestExecute({code: '', silent: true, stop_on_error: false}).done"
+        self.page.evaluate(
+            f"async () => {{ await {PANEL}.sessionContext.session.kernel.{barrier} }}"
+        )
         self.wait_until_idle()
 
     def _select(self, index):
